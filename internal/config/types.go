@@ -1,0 +1,66 @@
+// Package config reads tfbot.yaml.
+package config
+
+import (
+	"encoding/json"
+	"time"
+
+	"tfbot/internal/run"
+)
+
+// File is a valid tfbot.yaml, with defaults filled in.
+type File struct {
+	Path       string // tfbot.yaml or tfbot.yml; empty if the repository has neither
+	Discover   bool
+	Exclude    []string
+	Forget     []string
+	Defaults   Workspace // what a discovered workspace gets; it has no name or directory
+	Workspaces []Workspace
+}
+
+// Workspace is one entry, with the file's defaults and its top-level apply rules merged in.
+type Workspace struct {
+	Line int `json:"-"`
+
+	Name   string `json:"name"`
+	Dir    string `json:"dir,omitempty"` // from the repository's root; "." is the root itself
+	Source string `json:"source,omitempty"`
+	Inline string `json:"inline,omitempty"`
+
+	Engine             string                     `json:"engine,omitempty"` // terraform or tofu; empty for whichever is installed
+	TerraformWorkspace string                     `json:"terraformWorkspace,omitempty"`
+	Vars               map[string]json.RawMessage `json:"vars,omitempty"`
+	VarFiles           []string                   `json:"varFiles,omitempty"`      // from the module's directory
+	BackendConfig      []string                   `json:"backendConfig,omitempty"` // files from the module's directory, or key=value
+	Env                map[string]string          `json:"env,omitempty"`
+	Downloads          []Download                 `json:"downloads,omitempty"`
+	Watch              []string                   `json:"watch,omitempty"` // globs from the repository's root
+	Timeout            time.Duration              `json:"timeout,omitempty"`
+	Tasks              map[run.Task]Script        `json:"tasks,omitempty"`
+	MovedFrom          string                     `json:"movedFrom,omitempty"`
+
+	Rules Rules `json:"rules"`
+}
+
+// Rules are the keys that count only as the default branch has them.
+type Rules struct {
+	Branch       string `json:"branch,omitempty"` // empty for the default branch
+	OnComment    bool   `json:"onComment"`
+	OnMerge      bool   `json:"onMerge"`
+	IgnoreDelete bool   `json:"ignoreDelete,omitempty"`
+}
+
+// Download is something that setup fetches into the module.
+type Download struct {
+	Address  string `json:"address"`
+	Path     string `json:"path,omitempty"` // from the module's directory
+	UseAsVar bool   `json:"useAsVar,omitempty"`
+}
+
+// Script is the body of a task: Run, or the script that Source points at.
+type Script struct {
+	Run     string            `json:"run,omitempty"`
+	Source  string            `json:"source,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	Timeout time.Duration     `json:"timeout,omitempty"`
+}

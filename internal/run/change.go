@@ -1,0 +1,168 @@
+package run
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Phase is where a change stands on GitHub.
+type Phase string
+
+// The phases of a change.
+const (
+	Open   Phase = "open"
+	Merged Phase = "merged"
+	Closed Phase = "closed" // unmerged; its items, if any, are the way back to the branch
+	Pushed Phase = "pushed" // it reached the branch with no pull request
+)
+
+// Pause is why an open pull request is not being planned.
+type Pause string
+
+// The reasons not to plan.
+const (
+	PausedDraft Pause = "draft"
+	PausedFork  Pause = "fork"
+)
+
+// Change is all that the bot knows and shows of one subject.
+type Change struct {
+	Subject Subject `json:"subject"`
+	Phase   Phase   `json:"phase"`
+	Branch  string  `json:"branch"` // the base
+	Head    string  `json:"head"`
+	Author  string  `json:"author,omitempty"`
+	Draft   bool    `json:"draft,omitempty"`
+	Fork    bool    `json:"fork,omitempty"`
+	Pause   Pause   `json:"pause,omitempty"`
+
+	// Epoch grows with each new head or base, and on closing and reopening. Plans of another epoch are void.
+	Epoch int `json:"epoch"`
+	// Before is the branch's commit without this work, and Tip the one that the items were worked out from.
+	Before string `json:"before,omitempty"`
+	Tip    string `json:"tip,omitempty"`
+	// Landed is where the work reached the branch.
+	Landed Position `json:"landed,omitzero"`
+
+	Problems []Problem `json:"problems,omitempty"` // these stop all planning
+	Items    []Item    `json:"items,omitempty"`
+
+	// Applied is what it last applied, or tried to, by state. Spent is the ledger's generation at that time:
+	// plans made before it are used up.
+	Applied map[string]Target `json:"applied,omitempty"`
+	Spent   map[string]int64  `json:"spent,omitempty"`
+	// Unlocking lists runs for /unlock --state that are still to be answered.
+	Unlocking []string `json:"unlocking,omitempty"`
+
+	// Done means that nothing more will happen unless a person acts. Ceded means that a pull request turned out
+	// to own this commit, and reports on it from now on.
+	Done  bool `json:"done,omitempty"`
+	Ceded bool `json:"ceded,omitempty"`
+}
+
+// CheckCommit is the commit that carries the change's check runs.
+func (c *Change) CheckCommit() string {
+	if c.Landed.Commit != "" {
+		return c.Landed.Commit
+	}
+	return c.Head
+}
+
+// Item returns the change's item for a state, or nil.
+func (c *Change) Item(state string) *Item {
+	if i := slices.IndexFunc(c.Items, func(item Item) bool { return item.Target.State == state }); i >= 0 {
+		return &c.Items[i]
+	}
+	return nil
+}
+
+// ItemStatus is what a person is told of one workspace.
+type ItemStatus string
+
+// The statuses of an item.
+const (
+	ItemPlanning  ItemStatus = "planning"
+	ItemFailed    ItemStatus = "failed" // see its Problems, or else its run's Failure
+	ItemCancelled ItemStatus = "cancelled"
+	ItemNoChanges ItemStatus = "no_changes"
+	ItemReady     ItemStatus = "ready"   // its run is a plan with changes
+	ItemWaiting   ItemStatus = "waiting" // for a lock or an earlier merge; see Waiting
+	ItemApplying  ItemStatus = "applying"
+	ItemApplied   ItemStatus = "applied"
+	ItemForgotten ItemStatus = "forgotten"
+	ItemSkipped   ItemStatus = "skipped" // it has no run and needs none; its notes say why
+)
+
+// Item is one workspace within a change.
+type Item struct {
+	Target    Target     `json:"target"`
+	MovedFrom string     `json:"movedFrom,omitempty"`
+	Forget    bool       `json:"forget,omitempty"`
+	Named     bool       `json:"named,omitempty"` // a command named it, so it comes first for a check run of its own
+	Problems  []Problem  `json:"problems,omitempty"`
+	Status    ItemStatus `json:"status"`
+
+	Run      string `json:"run,omitempty"`      // its current plan, or the apply of it
+	Replaced string `json:"replaced,omitempty"` // the plan that Run took over from with no new push, until they are compared
+	Announce bool   `json:"announce,omitempty"` // Run's result is due a comment of its own
+	Broken   string `json:"broken,omitempty"`   // an apply that failed or was interrupted, and is not yet made good
+
+	Notes    []Text `json:"notes,omitempty"`    // worth knowing
+	Cautions []Text `json:"cautions,omitempty"` // the comment leads with these; a merge does not apply the plan
+	Manual   Text   `json:"manual,omitempty"`   // any other reason why a merge does not apply it
+	PlanOnly Text   `json:"planOnly,omitempty"` // why nothing applies it
+	Waiting  Text   `json:"waiting,omitempty"`
+	Holder   Text   `json:"holder,omitempty"` // another pull request that holds its lock, whose work this plan may undo
+}
+
+// Appliable reports whether /apply has anything to do for the item.
+func (i Item) Appliable() bool {
+	return i.Status == ItemReady && i.PlanOnly == ""
+}
+
+// Identifiers of the buttons on check runs. That of an Apply button is made by ApplyButton.
+const (
+	PlanButton        = "plan"
+	ApplyButtonPrefix = "apply:"
+)
+
+// ApplyButton is the identifier of a button that applies exactly the plans of these items.
+func ApplyButton(items []Item) string {
+	var ids []string
+	for _, item := range items {
+		if item.Appliable() {
+			ids = append(ids, item.Run)
+		}
+	}
+	slices.Sort(ids)
+	sum := sha256.Sum256([]byte(strings.Join(ids, " ")))
+	return ApplyButtonPrefix + hex.EncodeToString(sum[:7])
+}
+
+// NoticeKind says what a notice is about.
+type NoticeKind string
+
+// The kinds of notice.
+const (
+	NoticeRefused NoticeKind = "refused"
+	NoticeQueued  NoticeKind = "queued"
+	NoticeApplied NoticeKind = "applied" // Runs are applies, of any outcome
+	NoticePlan    NoticeKind = "plan"    // Runs are plans that a person must look at
+	NoticeInfo    NoticeKind = "info"
+	NoticeHelp    NoticeKind = "help" // the list of commands
+)
+
+// Notice is a new comment that is due on a subject. On a commit, the newest one is shown in its check run.
+type Notice struct {
+	ID        string     `json:"id"`
+	Subject   Subject    `json:"subject"`
+	Kind      NoticeKind `json:"kind"`
+	Title     Text       `json:"title"`
+	Lines     []Text     `json:"lines,omitempty"`
+	Runs      []string   `json:"runs,omitempty"`
+	Next      Text       `json:"next,omitempty"` // what to do
+	CreatedAt time.Time  `json:"createdAt"`
+}

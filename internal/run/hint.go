@@ -1,0 +1,78 @@
+package run
+
+import (
+	"errors"
+	"strings"
+	"time"
+)
+
+// ErrNotFound means that GitHub, git or the database has no such thing.
+var ErrNotFound = errors.New("not found")
+
+// HintKind says what a hint asks the bot to look at.
+type HintKind string
+
+// The kinds of hint.
+const (
+	HintPull    HintKind = "pull"    // a pull request may have changed
+	HintPush    HintKind = "push"    // a branch may have moved
+	HintComment HintKind = "comment" // a comment may be a command
+	HintButton  HintKind = "button"  // a button on a check run, or Re-run, was pressed
+	HintRepo    HintKind = "repo"    // anything may have changed, access included
+)
+
+// Hint is a webhook in our own terms. Only what a person typed or pressed is taken from it: the rest is read afresh.
+type Hint struct {
+	Key   string   `json:"key"` // hints with one key are one event
+	Kind  HintKind `json:"kind"`
+	Repo  Repo     `json:"repo"`
+	Actor string   `json:"actor,omitempty"`
+
+	Pull   int    `json:"pull,omitempty"`
+	Branch string `json:"branch,omitempty"`
+
+	Comment int64     `json:"comment,omitempty"`
+	Body    string    `json:"body,omitempty"`
+	At      time.Time `json:"at,omitzero"` // when the comment was made, by GitHub's clock
+
+	Button string `json:"button,omitempty"` // Re-run is PlanButton
+	Check  string `json:"check,omitempty"`  // the check run's external ID; empty when a whole suite is run again
+	Commit string `json:"commit,omitempty"` // the commit that the check run or suite is on
+}
+
+// Check is a check run as it should appear on GitHub.
+type Check struct {
+	Name        string
+	Commit      string
+	ExternalID  string
+	Status      string // queued, in_progress or completed
+	Conclusion  string
+	Title       string
+	Summary     string
+	Text        string
+	Annotations []Problem
+	Buttons     []Button
+}
+
+// Button is an action on a check run.
+type Button struct {
+	Label, Description, ID string
+}
+
+// CheckID is the external ID of a subject's check run: of one workspace's, if state is set.
+func CheckID(subject Subject, state string) string {
+	return strings.TrimSuffix(subject.Key()+" "+state, " ")
+}
+
+// ParseCheckID is the inverse of CheckID.
+func ParseCheckID(id string) (subject Subject, state string, err error) {
+	key, state, _ := strings.Cut(id, " ")
+	subject, err = ParseSubject(key)
+	return subject, state, err
+}
+
+// Comment is a comment of the bot's that GitHub has accepted.
+type Comment struct {
+	ID int64
+	At time.Time // of its last edit, by GitHub's clock
+}

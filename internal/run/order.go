@@ -1,0 +1,125 @@
+package run
+
+import "time"
+
+// Via is how a person gave consent.
+type Via string
+
+// The ways to consent.
+const (
+	ViaComment Via = "comment"
+	ViaButton  Via = "button"
+	ViaMerge   Via = "merge"
+)
+
+// OrderStatus is where an order stands.
+type OrderStatus string
+
+// An order waits for its locks, runs under them, and ends.
+const (
+	OrderWaiting OrderStatus = "waiting"
+	OrderRunning OrderStatus = "running"
+	OrderEnded   OrderStatus = "ended"
+)
+
+// Order is one act of consent, and what became of it. Orders are the record of applies, and are never removed.
+type Order struct {
+	ID        string      `json:"id"`
+	Subject   Subject     `json:"subject"`
+	Epoch     int         `json:"epoch"`
+	Via       Via         `json:"via"`
+	By        string      `json:"by"`
+	At        time.Time   `json:"at"`  // by GitHub's clock
+	Seq       int64       `json:"seq"` // its place in the repository's sequence
+	Status    OrderStatus `json:"status"`
+	Steps     []Step      `json:"steps"`
+	Skipped   []Text      `json:"skipped,omitempty"` // workspaces that were asked for and not applied, and why
+	Told      bool        `json:"told,omitempty"`    // the subject has been told that it waits
+	CreatedAt time.Time   `json:"createdAt"`
+}
+
+// StepStatus is where one workspace of an order stands.
+type StepStatus string
+
+// The statuses of a step.
+const (
+	StepPending  StepStatus = "pending"
+	StepChecking StepStatus = "checking" // Run is planning again, to be compared with Shown
+	StepApplying StepStatus = "applying"
+	StepApplied  StepStatus = "applied"
+	StepFailed   StepStatus = "failed"
+	StepChanged  StepStatus = "changed"  // Run is a new plan, which needs consent of its own
+	StepNeedless StepStatus = "needless" // there was nothing left to apply
+	StepDropped  StepStatus = "dropped"
+)
+
+// Step is one workspace of an order.
+type Step struct {
+	State  string     `json:"state"`
+	Name   string     `json:"name"`
+	Shown  string     `json:"shown"` // the run that was consented to
+	Run    string     `json:"run,omitempty"`
+	Status StepStatus `json:"status"`
+	Reason Text       `json:"reason,omitempty"`
+	Stale  int        `json:"stale,omitempty"` // how often the state had moved under a saved plan
+	Holds  Position   `json:"holds,omitzero"`  // how much of the branch Run includes
+}
+
+// Unfinished reports whether the step may still apply.
+func (s Step) Unfinished() bool {
+	return s.Status == StepPending || s.Status == StepChecking || s.Status == StepApplying
+}
+
+// States lists the states that the order may still apply to.
+func (o *Order) States() []string {
+	var states []string
+	for _, step := range o.Steps {
+		if step.Unfinished() {
+			states = append(states, step.State)
+		}
+	}
+	return states
+}
+
+// Lock is the bot's lock on one state. It is not Terraform's state lock, which lasts for one command.
+type Lock struct {
+	State  string    `json:"state"`
+	Name   string    `json:"name"`
+	Holder Subject   `json:"holder"`
+	Order  string    `json:"order,omitempty"` // set while an apply runs under it
+	Keep   bool      `json:"keep,omitempty"`  // an open pull request keeps it after the apply
+	Since  time.Time `json:"since"`
+}
+
+// Ledger is what the bot knows of the infrastructure behind one state.
+type Ledger struct {
+	Repo  int64  `json:"repo"`
+	State string `json:"state"`
+
+	// Generation grows when an apply is handed to the workers, and again when it ends.
+	Generation int64 `json:"generation"`
+	Busy       bool  `json:"busy,omitempty"`
+	// Live was last applied in full, or found to need no change. Dirty means that an apply has since done part of its work.
+	Live  Target  `json:"live,omitzero"`
+	Dirty bool    `json:"dirty,omitempty"`
+	By    Subject `json:"by,omitzero"` // who last changed it
+	// Holds is how much of the branch Live includes. No commit before Floor may be applied.
+	Holds Position `json:"holds,omitzero"`
+	Floor Position `json:"floor,omitzero"`
+
+	LastApply   string `json:"lastApply,omitempty"` // the last run that was applied in full
+	Interrupted bool   `json:"interrupted,omitempty"`
+	Unsaved     string `json:"unsaved,omitempty"` // a run whose errored.tfstate blocks every apply
+}
+
+// Settled reports whether target is what was last applied.
+func (l *Ledger) Settled(target Target) bool {
+	return !l.Busy && !l.Dirty && l.Live.Same(target)
+}
+
+// RaiseFloor forbids applying anything older than at.
+func (l *Ledger) RaiseFloor(at Position) {
+	if at.Seq > l.Floor.Seq {
+		l.Floor = at
+	}
+}

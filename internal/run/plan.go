@@ -1,0 +1,59 @@
+package run
+
+// PlanOptions are the flags of /plan that change what is planned.
+type PlanOptions struct {
+	Replace     []string `json:"replace,omitempty"`
+	Target      []string `json:"target,omitempty"`
+	RefreshOnly bool     `json:"refreshOnly,omitempty"`
+}
+
+// Partial reports whether such a plan can leave some of the configuration unapplied.
+func (o PlanOptions) Partial() bool {
+	return len(o.Target) > 0 || o.RefreshOnly
+}
+
+// Plan describes a saved plan file. It holds no values of attributes.
+type Plan struct {
+	Hash       string            `json:"hash"`      // SHA-256 of the plan file
+	FilesHash  string            `json:"filesHash"` // SHA-256 of the TaskFiles artifact
+	HasChanges bool              `json:"hasChanges"`
+	Counts     Counts            `json:"counts"`
+	Created    []string          `json:"created,omitempty"`   // addresses, without replacements
+	Destroyed  []string          `json:"destroyed,omitempty"` // addresses, with replacements
+	Engine     string            `json:"engine"`              // terraform or tofu
+	Version    string            `json:"version"`
+	Providers  map[string]string `json:"providers,omitempty"` // source address to version
+	StateHash  string            `json:"stateHash"`           // of the state that was planned against
+	StateEmpty bool              `json:"stateEmpty,omitempty"`
+	Warnings   []Problem         `json:"warnings,omitempty"`
+	Summary    string            `json:"summary,omitempty"` // Markdown from $TFBOT_SUMMARY
+}
+
+// Counts says how much a plan does. A replacement counts under Replace alone.
+type Counts struct {
+	Add     int `json:"add,omitempty"`
+	Change  int `json:"change,omitempty"`
+	Replace int `json:"replace,omitempty"`
+	Destroy int `json:"destroy,omitempty"`
+	Import  int `json:"import,omitempty"`
+	Move    int `json:"move,omitempty"`
+	Forget  int `json:"forget,omitempty"`
+	Outputs int `json:"outputs,omitempty"`
+	Drift   int `json:"drift,omitempty"` // what a refresh-only plan records
+}
+
+// Failure says why a run ended early. Its strings are plain text, with secrets masked.
+type Failure struct {
+	Task     Task      `json:"task,omitempty"`
+	Message  string    `json:"message"`
+	Output   string    `json:"output,omitempty"` // the end of that task's output
+	Problems []Problem `json:"problems,omitempty"`
+}
+
+// Aftermath is what an apply left behind.
+type Aftermath struct {
+	Summary      string `json:"summary,omitempty"`      // Markdown from $TFBOT_SUMMARY
+	StateLock    string `json:"stateLock,omitempty"`    // the ID of a state lock that is still held
+	StateRescued bool   `json:"stateRescued,omitempty"` // Terraform could not save the state, and the bot did
+	StateUnsaved bool   `json:"stateUnsaved,omitempty"` // nor could the bot: see the ErroredState artifact
+}

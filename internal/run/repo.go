@@ -1,0 +1,76 @@
+package run
+
+import "time"
+
+// Repo is a repository as GitHub describes it. Only its ID survives a rename or a transfer.
+type Repo struct {
+	ID            int64  `json:"id"`
+	Installation  int64  `json:"installation"`
+	Owner         string `json:"owner"`
+	Name          string `json:"name"`
+	DefaultBranch string `json:"defaultBranch,omitempty"`
+	Private       bool   `json:"private,omitempty"`
+}
+
+// FullName is "owner/name".
+func (r Repo) FullName() string {
+	return r.Owner + "/" + r.Name
+}
+
+// Position is a place in a branch's history. Seq orders places even when the branch is rewritten.
+type Position struct {
+	Commit string `json:"commit"`
+	Seq    int64  `json:"seq"`
+}
+
+// Branch is how far the bot has followed a branch.
+type Branch struct {
+	Tip   Position `json:"tip"`
+	Valid string   `json:"valid,omitempty"` // the last commit whose configuration could be read
+}
+
+// Tracked is a repository that the bot follows.
+type Tracked struct {
+	Repo     Repo              `json:"repo"`
+	Removed  bool              `json:"removed,omitempty"` // the App has lost access to it
+	Seq      int64             `json:"seq"`               // the last number given to a position or an order
+	Branches map[string]Branch `json:"branches,omitempty"`
+}
+
+// Pull is a pull request as GitHub describes it.
+type Pull struct {
+	Number      int
+	Open        bool
+	Draft       bool
+	Fork        bool
+	Author      string
+	Head        string // a commit
+	Base        string // a branch
+	MergedAt    time.Time
+	MergeCommit string // set only once it is merged, and then not always at once
+	MergedBy    string // lists leave it out
+}
+
+// Merged reports whether the pull request has been merged.
+func (p Pull) Merged() bool {
+	return !p.MergedAt.IsZero()
+}
+
+// FileKind says what a path in a commit is.
+type FileKind string
+
+// The kinds of file.
+const (
+	Regular    FileKind = "file"
+	Executable FileKind = "executable"
+	Symlink    FileKind = "symlink"
+	Submodule  FileKind = "submodule"
+)
+
+// File is one path of a commit.
+type File struct {
+	Path string // from the root, with slashes
+	Kind FileKind
+	ID   string // a hash of its content
+	Size int64
+}

@@ -1,0 +1,177 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Status is where a run stands.
+type Status string
+
+// A run plans, and may later apply what it planned.
+const (
+	Queued      Status = "queued"
+	Planning    Status = "planning"
+	Planned     Status = "planned"
+	PlanFailed  Status = "plan_failed"
+	Cancelled   Status = "cancelled" // before any apply
+	ApplyQueued Status = "apply_queued"
+	Applying    Status = "applying"
+	Applied     Status = "applied"
+	ApplyFailed Status = "apply_failed" // also by /cancel or a timeout
+	Interrupted Status = "interrupted"  // the server or the runner died during the apply
+	Stale       Status = "stale"        // the saved plan no longer fits, so no apply task ran
+	Unlocked    Status = "unlocked"     // the end of a run that only frees a state lock
+)
+
+// Active reports whether a worker has the run, or is yet to take it.
+func (s Status) Active() bool {
+	return s == Queued || s == Planning || s == ApplyQueued || s == Applying
+}
+
+// Cause says why a run was made.
+type Cause string
+
+// The causes of a run.
+const (
+	ByPush    Cause = "push"    // a new head
+	ByCommand Cause = "command" // /plan, or a button
+	ByBranch  Cause = "branch"  // the base branch moved
+	ByRecheck Cause = "recheck" // an apply must find out whether the shown plan still holds
+	ByRest    Cause = "rest"    // to show what is left to apply
+)
+
+// Revision is a commit that a run can check out. If Head is set, the commit exists only in the bot's mirror,
+// and merging Head into Base makes it again.
+type Revision struct {
+	Commit string `json:"commit"`
+	Base   string `json:"base,omitempty"`
+	Head   string `json:"head,omitempty"`
+}
+
+// Target is one workspace at one commit.
+type Target struct {
+	State    string   `json:"state"` // the state's identity, which outlasts renames
+	Name     string   `json:"name"`
+	Dir      string   `json:"dir,omitempty"`
+	Destroy  bool     `json:"destroy,omitempty"`
+	Revision Revision `json:"revision"`
+	Digest   string   `json:"digest"` // of its inputs
+}
+
+// Same reports whether applying either target asks for the same thing.
+func (t Target) Same(other Target) bool {
+	return t.State == other.State && t.Destroy == other.Destroy && t.Digest == other.Digest
+}
+
+// Run is one pass through a workspace's tasks at one commit.
+type Run struct {
+	ID         string      `json:"id"`
+	Subject    Subject     `json:"subject"`
+	Epoch      int         `json:"epoch"` // the subject's, when the run was made
+	Head       string      `json:"head"`
+	Target     Target      `json:"target"`
+	Before     string      `json:"before,omitempty"` // the branch's commit without the subject's work
+	Options    PlanOptions `json:"options"`
+	Cause      Cause       `json:"cause"`
+	Generation int64       `json:"generation"`       // the ledger's, when the run was made
+	PinTo      string      `json:"pinTo,omitempty"`  // a run whose provider versions this one must use
+	Unlock     string      `json:"unlock,omitempty"` // if set, the run frees this state lock and plans nothing
+
+	Status      Status     `json:"status"`
+	Task        Task       `json:"task,omitempty"`
+	Lease       int64      `json:"lease"`            // grows with each worker that takes the run
+	Cancel      string     `json:"cancel,omitempty"` // why it is to stop, or was stopped; plain text
+	Plan        *Plan      `json:"plan,omitempty"`
+	Failure     *Failure   `json:"failure,omitempty"`
+	Aftermath   *Aftermath `json:"aftermath,omitempty"`
+	ConsentedBy string     `json:"consentedBy,omitempty"`
+	Pruned      bool       `json:"pruned,omitempty"` // its plan and logs are past their retention
+
+	CreatedAt time.Time `json:"createdAt"`
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
+	ShownAt   time.Time `json:"shownAt,omitzero"` // when GitHub first accepted its result, by GitHub's clock
+}
+
+// Errors from a run's transitions.
+var (
+	ErrTransition = errors.New("the run is not in that status")
+	ErrLeaseLost  = errors.New("another worker has taken the run")
+)
+
+func (r *Run) move(to Status, from ...Status) error {
+	if !slices.Contains(from, r.Status) {
+		return fmt.Errorf("run %s cannot go from %s to %s: %w", r.ID, r.Status, to, ErrTransition)
+	}
+	r.Status = to
+	return nil
+}
+
+// Claim gives the run to a worker under a new lease. If it was Applying already, its last worker died, and the
+// new one must not apply.
+func (r *Run) Claim(now time.Time) (abandonedApply bool, err error) {
+	abandonedApply = r.Status == Applying
+	if r.Status == ApplyQueued || abandonedApply {
+		r.Status = Applying
+	} else if err := r.move(Planning, Queued, Planning); err != nil {
+		return false, err
+	}
+	r.Lease++
+	if !abandonedApply {
+		r.Task, r.StartedAt, r.EndedAt = "", now, time.Time{}
+	}
+	return abandonedApply, nil
+}
+
+// End records how planning or applying ended.
+func (r *Run) End(status Status, now time.Time) error {
+	from := Planning
+	if slices.Contains([]Status{Applied, ApplyFailed, Interrupted, Stale}, status) {
+		from = Applying
+	}
+	if err := r.move(status, from); err != nil {
+		return err
+	}
+	r.EndedAt = now
+	return nil
+}
+
+// QueueApply hands a saved plan to the workers.
+func (r *Run) QueueApply(by string) error {
+	if err := r.move(ApplyQueued, Planned); err != nil {
+		return err
+	}
+	r.ConsentedBy, r.Cancel = by, ""
+	return nil
+}
+
+// Withdraw stops the run unless it is applying. An apply that no worker has taken is a plan again.
+func (r *Run) Withdraw(why string, now time.Time) {
+	switch r.Status {
+	case Queued:
+		r.Status, r.Cancel, r.EndedAt = Cancelled, why, now
+	case Planning:
+		r.Cancel = why
+	case ApplyQueued:
+		r.Status, r.ConsentedBy = Planned, ""
+	default:
+	}
+}
+
+// Stop is Withdraw, but interrupts an apply too.
+func (r *Run) Stop(why string, now time.Time) {
+	if r.Status == Applying {
+		r.Cancel = why
+	}
+	r.Withdraw(why, now)
+}
+
+// MarkShown records the first time that GitHub accepted the run's result.
+func (r *Run) MarkShown(at time.Time) {
+	if r.ShownAt.IsZero() {
+		r.ShownAt = at
+	}
+}

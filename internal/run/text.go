@@ -1,0 +1,95 @@
+package run
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Text is one line of Markdown that the bot wrote. Constants convert to it by themselves and variables do not,
+// so what a user typed gets in only through Code.
+type Text string
+
+const maxCodeRunes = 300
+
+// Code shows any string literally, on one line, cut short if it is very long.
+func Code(s string) Text {
+	runes := []rune(s)
+	if len(runes) > maxCodeRunes {
+		runes = append(runes[:maxCodeRunes], '…')
+	}
+	longest, streak := 0, 0
+	for i, r := range runes {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			runes[i] = ' '
+		}
+		if streak++; r != '`' {
+			streak = 0
+		}
+		longest = max(longest, streak)
+	}
+	fence, body := strings.Repeat("`", longest+1), string(runes)
+	switch {
+	case body == "":
+		body = " "
+	case longest > 0:
+		body = " " + body + " "
+	}
+	return Text(fence + body + fence)
+}
+
+// Codes lists strings literally: the first few, then how many more there are.
+func Codes(items []string) Text {
+	const most = 8
+	var list Text
+	for i, item := range items {
+		if i == most {
+			return list + " and " + Number(len(items)-most) + " more"
+		}
+		if i > 0 {
+			list += ", "
+		}
+		list += Code(item)
+	}
+	return list
+}
+
+// Number shows a count.
+func Number(n int) Text {
+	return Text(strconv.Itoa(n))
+}
+
+// Verdict is a decision with its reasons. It allows when there is no reason to refuse.
+type Verdict struct {
+	Reasons []Text
+}
+
+// Refuse is a verdict with one reason.
+func Refuse(reason Text) Verdict {
+	return Verdict{Reasons: []Text{reason}}
+}
+
+// Allowed reports whether nothing stands in the way.
+func (v Verdict) Allowed() bool {
+	return len(v.Reasons) == 0
+}
+
+// Problem is an error or a warning, at a place in the repository if it has one. Its strings are plain text.
+type Problem struct {
+	Path    string `json:"path,omitempty"` // from the repository's root
+	Line    int    `json:"line,omitempty"`
+	Message string `json:"message"`
+	Detail  string `json:"detail,omitempty"` // any number of lines, shown as they are
+	Warning bool   `json:"warning,omitempty"`
+}
+
+// String is the problem's first line, in the form that editors follow.
+func (p Problem) String() string {
+	switch {
+	case p.Path == "":
+		return p.Message
+	case p.Line == 0:
+		return p.Path + ": " + p.Message
+	}
+	return p.Path + ":" + strconv.Itoa(p.Line) + ": " + p.Message
+}

@@ -1,0 +1,67 @@
+// Package runner runs a workspace's tasks in a child process: a job in, events and a result out.
+// The child has no database and no App key.
+package runner
+
+import (
+	"path/filepath"
+
+	"tfbot/internal/config"
+	"tfbot/internal/run"
+)
+
+// Op is what a job does.
+type Op string
+
+// The operations. Apply and Recover start from the artifacts of a Plan, in the same directory.
+const (
+	OpPlan    Op = "plan"
+	OpApply   Op = "apply"
+	OpRecover Op = "recover" // after an apply lost its supervisor: save what can be saved, and look for a state lock
+	OpUnlock  Op = "unlock"  // free one state lock
+)
+
+// Job is all that a runner is told.
+type Job struct {
+	Op  Op     `json:"op"`
+	Dir string `json:"dir"` // the run's own directory, at the same absolute path for every operation
+
+	Repo      string           `json:"repo"` // owner/name
+	Pull      int              `json:"pull,omitempty"`
+	Mirror    string           `json:"mirror"` // a bare repository that holds Commit
+	Commit    string           `json:"commit"`
+	Head      string           `json:"head"` // the commit as GitHub knows it, for $TFBOT_COMMIT
+	Workspace config.Workspace `json:"workspace"`
+	Destroy   bool             `json:"destroy,omitempty"`
+	Options   run.PlanOptions  `json:"options"`
+
+	Env     map[string]string `json:"env,omitempty"`     // what tasks get from the server
+	Secrets []string          `json:"secrets,omitempty"` // values to mask in all output
+
+	GitHubURL   string     `json:"githubURL"`
+	GitHubToken string     `json:"githubToken,omitempty"` // for fetching from that host alone
+	State       *KeptState `json:"state,omitempty"`       // nil if the module has a backend of its own
+
+	Plan   *run.Plan `json:"plan,omitempty"`   // for OpApply and OpRecover
+	LockID string    `json:"lockID,omitempty"` // for OpUnlock
+}
+
+// KeptState is how Terraform reaches a state that the bot keeps.
+type KeptState struct {
+	Address  string `json:"address"`
+	Username string `json:"username"`
+	Password string `json:"password"`
+}
+
+// Result is how a job ended. It succeeded if it has no Failure and is not Stale.
+type Result struct {
+	Plan      *run.Plan      `json:"plan,omitempty"`
+	Failure   *run.Failure   `json:"failure,omitempty"`
+	Aftermath *run.Aftermath `json:"aftermath,omitempty"`
+	// Stale means that the state or the engine is not what the plan was made with. No apply task has run.
+	Stale bool `json:"stale,omitempty"`
+}
+
+// ArtifactPath is where a job in dir reads or leaves an artifact.
+func ArtifactPath(dir string, artifact run.Artifact) string {
+	return filepath.Join(dir, "artifacts", string(artifact))
+}
