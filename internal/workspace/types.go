@@ -1,0 +1,89 @@
+// Package workspace finds a commit's workspaces, what each depends on and where its state is,
+// and tells what became of them between two commits.
+package workspace
+
+import (
+	"tfbot/internal/config"
+	"tfbot/internal/run"
+)
+
+// EntryInput is the key, among a workspace's inputs, of its settings in tfbot.yaml.
+const EntryInput = "tfbot.yaml#entry"
+
+// Tree is the files of a commit.
+type Tree interface {
+	// Files lists them, sorted by path.
+	Files() []run.File
+	// Read returns a file's content. That of a link is its target.
+	Read(run.File) ([]byte, error)
+}
+
+// Set is the workspaces of one commit. It is immutable, and keeps no file contents.
+type Set struct {
+	Config     *config.File  // never nil
+	Problems   []run.Problem // any of these makes the whole Set unusable
+	Workspaces []*Workspace  // sorted by name
+	// Leftovers are entries whose directory has no Terraform files. They are not workspaces and stop nothing,
+	// as deleting a directory and keeping its entry leaves one behind. Compare reports one that is new.
+	Leftovers []*Workspace
+
+	byName  map[string]*Workspace
+	byState map[string]*Workspace
+	modules map[string]*module // by directory
+}
+
+// Named returns the workspace with that name, or nil.
+func (s *Set) Named(name string) *Workspace {
+	return s.byName[name]
+}
+
+// WithState returns the workspace whose State.Key that is, or nil.
+func (s *Set) WithState(key string) *Workspace {
+	return s.byState[key]
+}
+
+// Workspace is a root module, its inputs and one state.
+type Workspace struct {
+	config.Workspace // Name and Dir are final; Dir is empty with source or inline
+
+	Discovered bool
+	State      State
+	Inputs     map[string]string // path to content ID, which covers the file's mode
+	Digest     string            // of Inputs
+	Declared   []string          // the root module's TYPE.NAME and module.NAME blocks, sorted
+	Opaque     bool              // Declared is not known
+	Problems   []run.Problem     // why it cannot be run
+	Hints      []run.Text
+}
+
+// State says where a workspace's state is.
+type State struct {
+	Key     string // at most 80 ASCII bytes, with no space and no secret
+	Kept    bool   // there is no backend, so the bot keeps it
+	Certain bool   // false if it cannot be told where the state is
+}
+
+// Kind is what became of a workspace.
+type Kind string
+
+// The kinds of difference. Only Deleted destroys anything.
+const (
+	Added     Kind = "added"
+	Updated   Kind = "updated"
+	Unchanged Kind = "unchanged"
+	Moved     Kind = "moved" // its name or directory changed, and the state goes with it
+	Deleted   Kind = "deleted"
+	Forgotten Kind = "forgotten"
+	Unclear   Kind = "unclear"
+)
+
+// Difference is what became of one workspace between two commits.
+type Difference struct {
+	Kind     Kind
+	Before   *Workspace    // nil for Added; may be nil for Unclear
+	After    *Workspace    // nil for Deleted and Forgotten; may be nil for Unclear
+	Note     run.Text      // one sentence for the comment
+	Problems []run.Problem // why it is Unclear
+}
+
+type module struct{}
