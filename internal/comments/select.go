@@ -1,0 +1,120 @@
+package comments
+
+import (
+	"strings"
+
+	"github.com/agext/levenshtein"
+	"github.com/bmatcuk/doublestar/v4"
+
+	"tfbot/internal/run"
+)
+
+const (
+	// Each group of alternatives multiplies the cost of a match.
+	maxBraces = 4
+	// Only so many unmatched selectors are explained one by one.
+	maxExplained = 5
+)
+
+// Candidate is a workspace that a command may select. Dir is empty if it has no directory.
+type Candidate struct {
+	Name, Dir string
+}
+
+// Selects reports whether the command has any selector.
+func (c *Command) Selects() bool {
+	return len(c.Names)+len(c.Dirs) > 0
+}
+
+// Select returns the names of the candidates that the command selects, in their order: all, if it has no selector.
+// If any selector matches nothing, it selects none and the verdict says why.
+func (c *Command) Select(candidates []Candidate) (names []string, verdict run.Verdict) {
+	allNames, allDirs := make([]string, len(candidates)), make([]string, len(candidates))
+	for i, candidate := range candidates {
+		allNames[i] = candidate.Name
+		if candidate.Dir != "" {
+			allDirs[i] = cleanDir(candidate.Dir)
+		}
+	}
+	chosen := make([]bool, len(candidates))
+	var unmatched []string
+	try := func(selector, flag string, values []string) {
+		switch {
+		case mark(chosen, selector, values):
+		case len(verdict.Reasons) < maxExplained:
+			verdict.Reasons = append(verdict.Reasons, explainUnmatched(selector, flag, values, allNames))
+		default:
+			unmatched = append(unmatched, flag+selector)
+		}
+	}
+	for _, name := range c.Names {
+		try(name, "", allNames)
+	}
+	for _, dir := range c.Dirs {
+		try(cleanDir(dir), "-d ", allDirs)
+	}
+	if len(unmatched) > 0 {
+		verdict.Reasons = append(verdict.Reasons, "No workspace matches "+run.Codes(unmatched)+" either.")
+	}
+	if !verdict.Allowed() {
+		return nil, verdict
+	}
+	for i, name := range allNames {
+		if chosen[i] || !c.Selects() {
+			names = append(names, name)
+		}
+	}
+	return names, verdict
+}
+
+// mark chooses the values that equal the selector or, if none does, those that it matches as a glob.
+func mark(chosen []bool, selector string, values []string) (found bool) {
+	for i, value := range values {
+		if value == selector {
+			chosen[i], found = true, true
+		}
+	}
+	if found || strings.Count(selector, "{") > maxBraces || !doublestar.ValidatePattern(selector) {
+		return found
+	}
+	for i, value := range values {
+		if value != "" && doublestar.MatchUnvalidated(selector, value) {
+			chosen[i], found = true, true
+		}
+	}
+	return found
+}
+
+func explainUnmatched(selector, flag string, values, names []string) run.Text {
+	reason := "No workspace matches " + run.Code(flag+selector) + "."
+	switch near := nearest(selector, values); {
+	case strings.Count(selector, "{") > maxBraces:
+		return run.Code(flag+selector) + " has more than " + run.Number(maxBraces) + " groups in braces. Use several selectors."
+	case near != "":
+		return reason + " Did you mean " + run.Code(flag+near) + "?"
+	case len(names) > 0:
+		return reason + " Choose from " + run.Codes(names) + "."
+	}
+	return reason
+}
+
+// nearest is the option that typed is most likely a slip for, or "" if none is close.
+func nearest(typed string, options []string) string {
+	const longest = 300
+	if typed == "" || len(typed) > longest {
+		return ""
+	}
+	typed = strings.ToLower(typed)
+	best, least := "", min(len(typed)/2, 3)+1
+	for _, option := range options {
+		lower := strings.ToLower(option)
+		distance := levenshtein.Distance(typed, lower, nil)
+		if len(typed) > 2 && (strings.HasPrefix(lower, typed) || strings.HasSuffix(lower, "/"+typed)) {
+			distance = min(distance, 1)
+		}
+		if option != "" && distance < least {
+			best, least = option, distance
+		}
+	}
+	return best
+}
