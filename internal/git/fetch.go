@@ -1,0 +1,140 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sethvargo/go-retry"
+
+	"tfbot/internal/run"
+)
+
+const (
+	// keptRefs holds a ref for each fetched commit, from which git tells the remote what it need not send again.
+	keptRefs     = "refs/kept/"
+	maxPacks     = 50
+	fetchAtOnce  = 500
+	retries      = 3
+	firstBackoff = 100 * time.Millisecond
+)
+
+// Fetch gets commits and their history by hash. It does not contact the remote if they are all there.
+// A commit that the remote does not have is run.ErrNotFound.
+func (m *Mirror) Fetch(ctx context.Context, remote Remote, commits ...string) error {
+	if absent, err := m.absent(ctx, commits); err != nil || len(absent) == 0 {
+		return err
+	}
+	select {
+	case m.fetching <- struct{}{}:
+		defer func() { <-m.fetching }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	// The fetch that we waited for may have brought them.
+	absent, err := m.absent(ctx, commits)
+	if err != nil {
+		return err
+	}
+	for chunk := range slices.Chunk(absent, fetchAtOnce) {
+		if err := m.fetch(ctx, remote, chunk); err != nil {
+			return fmt.Errorf("fetch %s: %w", strings.Join(chunk, ", "), err)
+		}
+	}
+	m.compact(ctx)
+	return nil
+}
+
+// absent returns those commits that the mirror lacks, or lacks any file of.
+func (m *Mirror) absent(ctx context.Context, commits []string) ([]string, error) {
+	if err := errors.Join(checkHashes(commits...), m.ensure(ctx)); err != nil {
+		return nil, err
+	}
+	var absent []string
+	for _, hash := range commits {
+		if m.whole.Contains(hash) || slices.Contains(absent, hash) {
+			continue
+		}
+		switch _, err := m.Tree(ctx, hash); {
+		case err == nil:
+			m.whole.Add(hash, struct{}{})
+		case errors.Is(err, run.ErrNotFound):
+			absent = append(absent, hash)
+		default:
+			return nil, err
+		}
+	}
+	return absent, nil
+}
+
+func (m *Mirror) fetch(ctx context.Context, remote Remote, commits []string) error {
+	args := []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--", remote.URL}
+	for _, hash := range commits {
+		args = append(args, "+"+hash+":"+keptRefs+hash)
+		// No other fetch is running, so a lock is one that a killed git left.
+		if err := os.Remove(filepath.Join(m.Dir(), keptRefs, hash+".lock")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if _, err := m.contact(ctx, remote, args...); err != nil {
+		return err
+	}
+	return m.require(ctx, commits...)
+}
+
+// compact keeps lookups quick, as each fetch adds a pack and a ref. A geometric repack drops no object, reachable or not.
+// Failures cost only speed, and the next fetch tries again.
+func (m *Mirror) compact(ctx context.Context) {
+	if packs, _ := fs.Glob(os.DirFS(m.Dir()), "objects/pack/*.pack"); len(packs) > maxPacks {
+		_, _ = m.git.run(ctx, "repack", "--quiet", "-d", "-l", "-n", "--geometric=2", "--no-write-bitmap-index")
+		_, _ = m.git.run(ctx, "pack-refs", "--all")
+		m.objects.restart() // it holds the old packs open
+	}
+}
+
+// RemoteTip asks the remote for the commit that a branch points at.
+func (m *Mirror) RemoteTip(ctx context.Context, remote Remote, branch string) (string, error) {
+	ref, err := branchRef(branch)
+	if err = errors.Join(err, m.ensure(ctx)); err != nil {
+		return "", err
+	}
+	out, err := m.contact(ctx, remote, "ls-remote", "--heads", "--", remote.URL, ref)
+	if err != nil {
+		return "", fmt.Errorf("find the tip of %s: %w", branch, err)
+	}
+	// Git also lists the refs that merely end with the name.
+	for line := range strings.Lines(out) {
+		if hash, ok := strings.CutSuffix(line, "\t"+ref+"\n"); ok && isHash(hash) {
+			return hash, nil
+		}
+	}
+	return "", fmt.Errorf("branch %s: %w", branch, run.ErrNotFound)
+}
+
+// contact runs a command that talks to the remote, and retries briefly. Refusals are retried too: a new token can take a moment to work.
+func (m *Mirror) contact(ctx context.Context, remote Remote, args ...string) (string, error) {
+	if err := remote.check(); err != nil {
+		return "", err
+	}
+	return retry.DoValue(ctx, retry.WithMaxRetries(retries, retry.NewExponential(firstBackoff)), func(ctx context.Context) (string, error) {
+		git, err := remote.authorize(ctx, m.git)
+		if err != nil {
+			return "", err
+		}
+		out, err := git.run(ctx, args...)
+		switch {
+		case err == nil:
+			return out, nil
+		case said(err, "not our ref", "couldn't find remote ref", "no such remote ref", "unadvertised object"):
+			return "", fmt.Errorf("%w: %w", run.ErrNotFound, err)
+		default:
+			return "", retry.RetryableError(err)
+		}
+	})
+}
