@@ -1,0 +1,189 @@
+package config
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// entry is a workspace being read, with the nodes that are needed to report on it once its directory is known.
+type entry struct {
+	Workspace
+	varFiles, backendFiles []*yaml.Node
+}
+
+var reservedKeys = []string{
+	"dependsOn", "owner", "refs", "outputs", "backend", "providers", "service", "bind", "tunnels", "drift", "engineVersion",
+}
+
+// settings reads the keys that an entry and defaults have in common.
+func (p *parser) settings(e *entry) readers {
+	return readers{
+		"branch":             func(n *yaml.Node) { e.Rules.Branch = p.branch(n) },
+		"apply":              func(n *yaml.Node) { p.apply(n, &e.Rules) },
+		"ignoreDelete":       func(n *yaml.Node) { e.Rules.IgnoreDelete = p.boolean(n, "ignoreDelete") },
+		"engine":             func(n *yaml.Node) { e.Engine = p.engine(n) },
+		"terraformWorkspace": func(n *yaml.Node) { e.TerraformWorkspace = p.terraformWorkspace(n) },
+		"vars":               func(n *yaml.Node) { e.Vars = overlay(e.Vars, p.vars(n)) },
+		"env":                func(n *yaml.Node) { e.Env = overlay(e.Env, p.env(n)) },
+		"tasks":              func(n *yaml.Node) { e.Tasks = overlay(e.Tasks, p.tasks(n)) },
+		"downloads":          func(n *yaml.Node) { e.Downloads = p.downloads(n) },
+		"watch":              func(n *yaml.Node) { e.Watch = p.list(n, "watch", p.glob) },
+		"timeout":            func(n *yaml.Node) { e.Timeout = p.duration(n) },
+		"varFiles": func(n *yaml.Node) {
+			e.varFiles = nil
+			e.VarFiles = p.list(n, "varFiles", func(n *yaml.Node, what string) string {
+				e.varFiles = append(e.varFiles, n)
+				return p.relative(n, what)
+			})
+		},
+		"backendConfig": func(n *yaml.Node) {
+			e.backendFiles = nil
+			e.BackendConfig = p.list(n, "backendConfig", func(n *yaml.Node, what string) string {
+				if strings.Contains(n.Value, "=") {
+					return p.backendSetting(n)
+				}
+				e.backendFiles = append(e.backendFiles, n)
+				return p.relative(n, what)
+			})
+		},
+	}
+}
+
+func (p *parser) defaults(n *yaml.Node, e entry) entry {
+	known := p.settings(&e)
+	for _, key := range []string{"name", "dir", "source", "inline", "movedFrom"} {
+		known[key] = func(n *yaml.Node) { p.fail(n, "%s belongs to one workspace, so it cannot be in defaults", key) }
+	}
+	p.fields(n, "defaults", known, reservedKeys...)
+	return e
+}
+
+func (p *parser) workspace(n *yaml.Node, e entry) Workspace {
+	e.Line = n.Line
+	if n.Kind != yaml.MappingNode {
+		p.fail(n, "a workspace must be a mapping, such as {dir: envs/app}")
+		return e.Workspace
+	}
+	named, origins := false, 0
+	known := p.settings(&e)
+	known["name"] = func(n *yaml.Node) { named, e.Name = true, p.name(n, "name") }
+	known["movedFrom"] = func(n *yaml.Node) { e.MovedFrom = p.name(n, "movedFrom") }
+	known["dir"] = func(n *yaml.Node) { origins, e.Dir = origins+1, p.glob(n, "dir") }
+	known["source"] = func(n *yaml.Node) { origins, e.Source = origins+1, p.address(n, "source") }
+	known["inline"] = func(n *yaml.Node) { origins, e.Inline = origins+1, p.text(n, "inline") }
+	p.fields(n, "a workspace", known, reservedKeys...)
+
+	switch {
+	case origins != 1:
+		p.fail(n, "a workspace needs exactly one of dir, source and inline")
+	case e.Source != "" || e.Inline != "":
+		if !named {
+			p.fail(n, "a workspace with source or inline needs a name")
+		}
+		p.confine(e, ".", "module")
+	case IsGlob(e.Dir):
+		if e.Name != "" && !hasPlaceholder(e.Name) || e.MovedFrom != "" && !hasPlaceholder(e.MovedFrom) {
+			p.fail(n, "dir is a glob, so name and movedFrom must hold {dir} or {base}, or be left out")
+		}
+	case e.Dir != "":
+		p.confine(e, e.Dir, "repository")
+		e.Workspace = e.For(e.Dir)
+		if err := CheckName(e.Name); err != nil && !named {
+			p.fail(n, "%v; set name", err)
+		}
+	}
+	return e.Workspace
+}
+
+// confine reports var and backend files that, starting from dir, lie outside the repository or the fetched module.
+func (p *parser) confine(e entry, dir, bounds string) {
+	for _, files := range [][]*yaml.Node{e.varFiles, e.backendFiles} {
+		for _, n := range files {
+			if file := strings.TrimSpace(n.Value); Escapes(path.Join(dir, file)) {
+				p.fail(n, "%s leaves the %s", file, bounds)
+			}
+		}
+	}
+}
+
+func (p *parser) engine(n *yaml.Node) string {
+	if strings.TrimSpace(n.Value) == "terragrunt" {
+		p.fail(n, "engine terragrunt is not supported by this version of tfbot")
+		return ""
+	}
+	return p.oneOf(n, "engine", "terraform", "tofu")
+}
+
+var badBranch = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|^[-/]|/$`)
+
+func (p *parser) branch(n *yaml.Node) string {
+	branch := strings.TrimPrefix(p.word(n, "branch"), "refs/heads/")
+	if badBranch.MatchString(branch) {
+		p.fail(n, "branch must be the name of one branch, and %q is not", branch)
+	}
+	return branch
+}
+
+var terraformWorkspaceName = regexp.MustCompile(`^(\w[\w.~+=@:$&-]*)?$`)
+
+func (p *parser) terraformWorkspace(n *yaml.Node) string {
+	name := p.word(n, "terraformWorkspace")
+	if !terraformWorkspaceName.MatchString(name) {
+		p.fail(n, "terraformWorkspace cannot be %q; use letters, digits, _ and -", name)
+	}
+	if name == "default" {
+		return ""
+	}
+	return name
+}
+
+func (p *parser) backendSetting(n *yaml.Node) string {
+	key, value, _ := strings.Cut(p.word(n, "backendConfig"), "=")
+	if key = strings.TrimSpace(key); !identifier.MatchString(key) {
+		p.fail(n, "an item of backendConfig with = in it must be key=value")
+	}
+	return key + "=" + strings.TrimSpace(value)
+}
+
+// LocalPath returns the path that an address names, if it is written as a path and not as something to fetch.
+func LocalPath(address string) (string, bool) {
+	if address == "." || address == ".." || strings.HasPrefix(address, "./") || strings.HasPrefix(address, "../") {
+		return path.Clean(address), true
+	}
+	return "", false
+}
+
+var serverPath = regexp.MustCompile(`(?i)^(\w+::)?(/|file:)`)
+
+func (p *parser) address(n *yaml.Node, what string) string {
+	address := p.word(n, what)
+	if local, _ := LocalPath(address); Escapes(local) || serverPath.MatchString(address) {
+		p.fail(n, "%s leaves the repository; a path must start with ./ at the repository's root", what)
+	}
+	return address
+}
+
+func (p *parser) downloads(n *yaml.Node) []Download {
+	var all []Download
+	for _, item := range p.items(n, "downloads") {
+		var d Download
+		addressed := false
+		p.fields(item, "a download", readers{
+			"address":  func(n *yaml.Node) { addressed, d.Address = true, p.address(n, "address") },
+			"useAsVar": func(n *yaml.Node) { d.UseAsVar = p.boolean(n, "useAsVar") },
+			"path": func(n *yaml.Node) {
+				if d.Path = p.relative(n, "path"); Escapes(d.Path) {
+					p.fail(n, "path leaves the module: %s", d.Path)
+				}
+			},
+		})
+		if !addressed {
+			p.fail(item, "a download needs an address")
+		}
+		all = append(all, d)
+	}
+	return all
+}

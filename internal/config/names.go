@@ -1,0 +1,103 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"gopkg.in/yaml.v3"
+)
+
+const maxNameBytes = 200
+
+// NameOf is the name of a directory's workspace, unless its entry gives another.
+func NameOf(dir string) string {
+	if dir == "." {
+		return "root"
+	}
+	return dir
+}
+
+// CheckName says why a workspace cannot have that name, if it cannot.
+func CheckName(name string) error {
+	switch {
+	case len(name) > maxNameBytes:
+		return fmt.Errorf("a workspace's name can have at most %d bytes", maxNameBytes)
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return errors.New("a workspace's name can have only printable characters")
+	}
+	return nil
+}
+
+// IsGlob reports whether an entry's Dir is a pattern.
+func IsGlob(dir string) bool {
+	return strings.ContainsAny(dir, "*?[{")
+}
+
+// For returns a glob's entry, or the defaults, as the entry of one directory.
+func (w Workspace) For(dir string) Workspace {
+	fill := strings.NewReplacer("{dir}", NameOf(dir), "{base}", path.Base(NameOf(dir)))
+	w.Dir, w.Name, w.MovedFrom = dir, fill.Replace(w.Name), fill.Replace(w.MovedFrom)
+	if w.Name == "" {
+		w.Name = NameOf(dir)
+	}
+	return w
+}
+
+func hasPlaceholder(name string) bool {
+	return strings.Contains(name, "{dir}") || strings.Contains(name, "{base}")
+}
+
+// Escapes reports whether a clean path leads out of the directory that it is relative to.
+func Escapes(clean string) bool {
+	return clean == ".." || strings.HasPrefix(clean, "../") || path.IsAbs(clean)
+}
+
+func (p *parser) name(n *yaml.Node, what string) string {
+	name := p.word(n, what)
+	if err := CheckName(name); err != nil {
+		p.fail(n, "%v", err)
+	}
+	return name
+}
+
+// A backslash is a Windows separator unless it escapes a character that globs give a meaning to.
+var windowsSeparator = regexp.MustCompile(`\\($|[^\[\]{}?])`)
+
+// relative reads a path and cleans it. It may lead upwards.
+func (p *parser) relative(n *yaml.Node, what string) string {
+	word := p.word(n, what)
+	switch {
+	case word == "":
+	case windowsSeparator.MatchString(word):
+		p.fail(n, "%s must be written with forward slashes: %s", what, word)
+	case path.IsAbs(word):
+		p.fail(n, "%s must be a relative path, with no / at its start: %s", what, word)
+	default:
+		return path.Clean(word)
+	}
+	return ""
+}
+
+// glob reads a path or a pattern that starts at the repository's root.
+func (p *parser) glob(n *yaml.Node, what string) string {
+	pattern := p.relative(n, what)
+	switch {
+	case Escapes(pattern):
+		p.fail(n, "%s leaves the repository: %s (it is relative to the repository's root)", what, pattern)
+	case strings.HasPrefix(pattern, "!"):
+		p.fail(n, "%s cannot be negated with !: %s", what, pattern)
+	case !doublestar.ValidatePattern(pattern):
+		p.fail(n, "%s is not a valid glob: %s", what, pattern)
+	case strings.Count(pattern, "{") > 6 || strings.Count(pattern, "**") > 6:
+		p.fail(n, "%s can have at most six ** and six {} groups: %s", what, pattern)
+	default:
+		return pattern
+	}
+	return ""
+}

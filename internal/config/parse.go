@@ -1,0 +1,143 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"tfbot/internal/run"
+)
+
+// The limits on a repository.
+const (
+	MaxSize       = 1 << 20 // bytes of tfbot.yaml
+	MaxWorkspaces = 5000
+)
+
+// DefaultTimeout is how long a run may take unless its workspace says otherwise.
+const DefaultTimeout = time.Hour
+
+// Default is the configuration of a repository that has no file.
+func Default() *File {
+	return &File{
+		Discover: true,
+		Defaults: Workspace{Timeout: DefaultTimeout, Rules: Rules{OnComment: true, OnMerge: true}},
+	}
+}
+
+// TooLarge is the problem with a file of more than MaxSize bytes.
+func TooLarge(path string) run.Problem {
+	return run.Problem{Path: path, Message: "the file is larger than the limit of 1 MB; a glob in dir can stand for many entries"}
+}
+
+// Parse reads the file at path, whose content is data. It returns either the file or every problem in it, by line.
+func Parse(path string, data []byte) (*File, []run.Problem) {
+	if len(data) > MaxSize {
+		return nil, []run.Problem{TooLarge(path)}
+	}
+	p := &parser{path: path, reported: map[run.Problem]bool{}, weights: map[*yaml.Node]int{}}
+	file := Default()
+	file.Path = path
+	if root := p.document(data); root != nil {
+		p.file(root, file)
+	}
+	if len(p.problems) > 0 {
+		slices.SortStableFunc(p.problems, func(a, b run.Problem) int { return cmp.Compare(a.Line, b.Line) })
+		return nil, p.problems
+	}
+	return file, nil
+}
+
+// parser walks YAML nodes itself, as decoding into structs loses lines, digits and unknown keys.
+type parser struct {
+	path     string
+	problems []run.Problem
+	reported map[run.Problem]bool // an anchor's mistake is met once for each alias
+	weights  map[*yaml.Node]int
+	refused  map[*yaml.Node]bool // values whose tag was reported, and which need no second message
+}
+
+func (p *parser) fail(n *yaml.Node, format string, args ...any) {
+	if !p.refused[n] {
+		p.failAt(n.Line, format, args...)
+	}
+}
+
+func (p *parser) failAt(line int, format string, args ...any) {
+	problem := run.Problem{Path: p.path, Line: line, Message: fmt.Sprintf(format, args...)}
+	if !p.reported[problem] {
+		p.reported[problem] = true
+		p.problems = append(p.problems, problem)
+	}
+}
+
+func (p *parser) file(root *yaml.Node, file *File) {
+	var defaults, workspaces, discover *yaml.Node
+	p.fields(root, "the file", readers{
+		"version": func(n *yaml.Node) {
+			if n.Value != "1" {
+				p.fail(n, "version must be 1")
+			}
+		},
+		"discover":   func(n *yaml.Node) { discover = n },
+		"exclude":    func(n *yaml.Node) { file.Exclude = p.list(n, "exclude", p.glob) },
+		"forget":     func(n *yaml.Node) { file.Forget = p.list(n, "forget", p.name) },
+		"apply":      func(n *yaml.Node) { p.apply(n, &file.Defaults.Rules) },
+		"defaults":   func(n *yaml.Node) { defaults = n },
+		"workspaces": func(n *yaml.Node) { workspaces = n },
+	}, "policies", "catalog", "backends", "providers")
+
+	file.Discover = workspaces == nil
+	if discover != nil {
+		file.Discover = p.boolean(discover, "discover")
+	}
+	base := entry{Workspace: file.Defaults}
+	if defaults != nil {
+		base = p.defaults(defaults, base)
+		file.Defaults = base.Workspace
+	}
+	if workspaces == nil {
+		return
+	}
+	items := p.items(workspaces, "workspaces")
+	switch {
+	case len(items) > MaxWorkspaces:
+		p.fail(workspaces, "there are %d workspaces, and the limit is %d", len(items), MaxWorkspaces)
+	case p.weights[defaults] > maxWeight/max(len(items), 1):
+		p.fail(defaults, "defaults is too large to repeat for %d workspaces; move values to a var file", len(items))
+	default:
+		file.Workspaces = p.workspaces(items, base)
+	}
+}
+
+func (p *parser) workspaces(items []*yaml.Node, base entry) []Workspace {
+	var all []Workspace
+	lines := map[string]int{}
+	for _, item := range items {
+		w := p.workspace(item, base)
+		if first, taken := lines[w.Name]; taken && w.Name != "" && !IsGlob(w.Dir) {
+			p.fail(item, "the workspace on line %d is also named %q; give each its own name", first, w.Name)
+		} else {
+			lines[w.Name] = w.Line
+		}
+		all = append(all, w)
+	}
+	return all
+}
+
+func (p *parser) apply(n *yaml.Node, rules *Rules) {
+	p.fields(n, "apply", readers{
+		"on": func(n *yaml.Node) {
+			triggers := p.list(n, "apply.on", func(n *yaml.Node, what string) string {
+				return p.oneOf(n, what, "comment", "merge")
+			})
+			if len(n.Content) == 0 && len(triggers) == 0 {
+				p.fail(n, "apply.on needs comment, merge or both")
+			}
+			rules.OnComment, rules.OnMerge = slices.Contains(triggers, "comment"), slices.Contains(triggers, "merge")
+		},
+	}, "approvals", "by", "automerge")
+}
