@@ -116,6 +116,21 @@ type Item struct {
 	PlanOnly Text   `json:"planOnly,omitempty"` // why nothing applies it
 	Waiting  Text   `json:"waiting,omitempty"`
 	Holder   Text   `json:"holder,omitempty"` // another pull request that holds its lock, whose work this plan may undo
+
+	Terms Terms `json:"terms"`
+}
+
+// Terms is what the workflow remembers of an item from one decision to the next. None of it is shown as it is.
+type Terms struct {
+	OnComment bool   `json:"onComment,omitempty"` // /apply works before the merge
+	OnMerge   bool   `json:"onMerge,omitempty"`
+	Extra     bool   `json:"extra,omitempty"` // the change does not affect it; a command named it
+	Notes     []Text `json:"notes,omitempty"` // those that hold for any plan of it
+	Why       Text   `json:"why,omitempty"`   // what kept a merge from applying it
+
+	Due      Cause  `json:"due,omitempty"`      // it needs a plan, for this cause
+	Reviewed string `json:"reviewed,omitempty"` // the run that Notes and Cautions were worked out for
+	Over     bool   `json:"over,omitempty"`     // the change is no longer open, and has nothing left to do here
 }
 
 // Appliable reports whether /apply has anything to do for the item.

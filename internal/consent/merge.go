@@ -1,0 +1,91 @@
+package consent
+
+import (
+	"slices"
+	"strings"
+
+	"tfbot/internal/run"
+)
+
+// Background is what a plan is judged against, to tell whether a merge is consent enough.
+type Background struct {
+	EverApplied bool
+	// Declared lists the resources and module calls that the base has in the workspace's root module.
+	// With Opaque, the base has the workspace, but what it declares is not known.
+	Declared []string
+	Opaque   bool
+	// Pushed is the plan that came with the last push, or nil.
+	Pushed *run.Plan
+}
+
+// Cautions lists what makes a plan too surprising for a merge to apply.
+func Cautions(r *run.Run, background Background) []run.Text {
+	if r.Plan == nil || !r.Plan.HasChanges {
+		return nil
+	}
+	var cautions []run.Text
+	if r.Target.Destroy && !background.EverApplied {
+		cautions = append(cautions, "This destroys a workspace that tfbot has never applied.")
+	}
+	if again := recreated(r.Plan, background); len(again) > 0 {
+		cautions = append(cautions, "The state is empty, but the base branch already declares "+run.Codes(again)+
+			". If they exist, their state is somewhere else, and this plan would create them a second time.")
+	}
+	if surprises := newDestroys(r, background.Pushed); len(surprises) > 0 {
+		cautions = append(cautions, "With no new push, the plan now destroys "+run.Codes(surprises)+".")
+	}
+	return cautions
+}
+
+func recreated(plan *run.Plan, background Background) []string {
+	if !plan.StateEmpty {
+		return nil
+	}
+	declared := setOf(background.Declared)
+	return slices.DeleteFunc(slices.Clone(plan.Created), func(address string) bool {
+		return !background.Opaque && !declared[rootBlock(address)]
+	})
+}
+
+// rootBlock is the block of the root module that an address comes from, such as module.db for module.db["a"].x.y.
+func rootBlock(address string) string {
+	kind, rest, _ := strings.Cut(address, ".")
+	if end := strings.IndexAny(rest, ".["); end >= 0 {
+		rest = rest[:end]
+	}
+	return kind + "." + rest
+}
+
+func newDestroys(r *run.Run, pushed *run.Plan) []string {
+	if r.Cause == run.ByPush {
+		return nil
+	}
+	var known map[string]bool
+	if pushed != nil {
+		known = setOf(pushed.Destroyed)
+	}
+	return slices.DeleteFunc(slices.Clone(r.Plan.Destroyed), func(address string) bool { return known[address] })
+}
+
+// NotOnMerge says why a merge does not apply a plan that has no cautions; it is empty if a merge does.
+func NotOnMerge(r *run.Run, terms run.Terms) run.Text {
+	switch {
+	case !terms.OnMerge:
+		return "`apply.on` does not include `merge`"
+	case terms.Extra:
+		return "the pull request does not change this workspace"
+	case r.Options.Partial():
+		return "the plan covers only part of the workspace"
+	case r.Cause == run.ByRecheck:
+		return "the plan changed after it was approved"
+	}
+	return ""
+}
+
+func setOf(items []string) map[string]bool {
+	set := make(map[string]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}

@@ -1,0 +1,60 @@
+// Package consent decides whether a plan may be applied. It does no I/O.
+package consent
+
+import (
+	"time"
+
+	"tfbot/internal/run"
+)
+
+// Shown finds the plan of a state that a comment or a merge at the given time consents to: the latest that GitHub
+// had accepted by then. The runs are those of one epoch, oldest first.
+func Shown(runs []*run.Run, state string, at time.Time) (*run.Run, run.Verdict) {
+	var shown *run.Run
+	awaited := false
+	for _, r := range runs {
+		switch {
+		case r.Target.State != state || r.Unlock != "":
+		case !r.ShownAt.IsZero() && !r.ShownAt.Truncate(time.Second).After(at):
+			shown, awaited = r, false
+		case r.Cause == run.ByCommand && r.Status != run.Cancelled:
+			// Whoever types `/plan --target X` and then `/apply` does not mean the full plan above it.
+			awaited = true
+		}
+	}
+	switch {
+	case shown == nil:
+		return nil, run.Refuse("no plan of this commit had been shown by then")
+	case awaited:
+		return nil, run.Refuse("a newer plan was asked for, and had not been shown by then")
+	case shown.Plan == nil:
+		return nil, run.Refuse("the plan that was shown by then had failed")
+	}
+	return shown, run.Verdict{}
+}
+
+// Spent reports whether an apply of the change has begun since the plan was made.
+func Spent(plan *run.Run, change *run.Change) bool {
+	return plan.Generation < change.Spent[plan.Target.State]
+}
+
+// Fresh reports whether the saved plan file itself can be applied: its inputs are the target's, and the bot
+// has not touched the state since. The runner checks the state's content as well.
+func Fresh(plan *run.Run, target run.Target, ledger *run.Ledger) bool {
+	return plan.Status == run.Planned && !plan.Pruned && plan.Target.Same(target) && plan.Generation == ledger.Generation
+}
+
+// Clear says whether what happened to a state earlier leaves it open to this consent.
+func Clear(shown *run.Run, via run.Via, ledger *run.Ledger) run.Verdict {
+	switch {
+	case ledger.Unsaved != "":
+		return run.Refuse("an earlier apply could not save its state. An operator gets it with " +
+			run.Code("tfbot state rescued "+ledger.Unsaved) + " and pushes it; then comment " +
+			run.Code("/unlock --recovered "+shown.Target.Name))
+	case ledger.Interrupted && via == run.ViaMerge:
+		return run.Refuse("its last apply was interrupted, so a merge does not apply it")
+	case ledger.Interrupted && shown.Generation != ledger.Generation:
+		return run.Refuse("an apply was interrupted after this plan was made")
+	}
+	return run.Verdict{}
+}

@@ -1,0 +1,90 @@
+// Package locks decides who holds a state and who waits. It does no I/O.
+package locks
+
+import (
+	"time"
+
+	"tfbot/internal/run"
+)
+
+// Table holds every lock, by state.
+type Table map[string]run.Lock
+
+// NewTable indexes locks.
+func NewTable(locks []run.Lock) Table {
+	table := make(Table, len(locks))
+	for _, lock := range locks {
+		table[lock.State] = lock
+	}
+	return table
+}
+
+// Blocking lists the locks that keep an order from starting: those of other subjects, and those that another apply runs under.
+func (t Table) Blocking(order *run.Order) []run.Lock {
+	var blocking []run.Lock
+	for _, state := range order.States() {
+		if lock, held := t[state]; held && (lock.Holder != order.Subject || lock.Order != "" && lock.Order != order.ID) {
+			blocking = append(blocking, lock)
+		}
+	}
+	return blocking
+}
+
+// Acquire takes all the locks that an order needs, or none.
+func (t Table) Acquire(order *run.Order, now time.Time) bool {
+	if len(t.Blocking(order)) > 0 {
+		return false
+	}
+	for _, step := range order.Steps {
+		if !step.Unfinished() {
+			continue
+		}
+		lock, held := t[step.State]
+		if !held {
+			lock = run.Lock{State: step.State, Holder: order.Subject, Since: now}
+		}
+		lock.Name, lock.Order = step.Name, order.ID
+		t[step.State] = lock
+	}
+	return true
+}
+
+// Keep sets whether the holder of a state keeps its lock once the running apply has ended.
+func (t Table) Keep(state string, keep bool) {
+	if lock, held := t[state]; held {
+		lock.Keep = keep
+		t[state] = lock
+	}
+}
+
+// Finish ends an order's hold on its locks. Only those that are to be kept remain.
+func (t Table) Finish(order *run.Order) {
+	for state, lock := range t {
+		if lock.Order != order.ID {
+			continue
+		}
+		lock.Order = ""
+		if t[state] = lock; !lock.Keep {
+			delete(t, state)
+		}
+	}
+}
+
+// Release frees a lock. During an apply it reports false, and the lock goes when the apply ends.
+func (t Table) Release(state string) bool {
+	if t[state].Order != "" {
+		t.Keep(state, false)
+		return false
+	}
+	delete(t, state)
+	return true
+}
+
+// ReleaseAll releases every lock that a subject holds.
+func (t Table) ReleaseAll(holder run.Subject) {
+	for state, lock := range t {
+		if lock.Holder == holder {
+			t.Release(state)
+		}
+	}
+}

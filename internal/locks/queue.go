@@ -1,0 +1,82 @@
+package locks
+
+import (
+	"slices"
+
+	"tfbot/internal/run"
+)
+
+// Wait is why an order cannot start: locks that others hold, or a merge that comes before it.
+type Wait struct {
+	Locks []run.Lock
+	Merge *run.Order
+}
+
+// Waits reports whether there is anything to wait for.
+func (w Wait) Waits() bool {
+	return len(w.Locks) > 0 || w.Merge != nil
+}
+
+// WaitOf says what an order waits for, among all orders that have not ended.
+//
+// Merges go one at a time, in the branch's order. The exception is a merge that waits for a pull request's lock,
+// which can take days: it holds back only the later merges that share a state with it.
+// Other applies let a merge go first if it is ready to start.
+func (t Table) WaitOf(order *run.Order, open []*run.Order) Wait {
+	if blocking := t.Blocking(order); len(blocking) > 0 {
+		return Wait{Locks: blocking}
+	}
+	for _, merge := range open {
+		if merge.Via != run.ViaMerge || merge.ID == order.ID || merge.Subject.Repo != order.Subject.Repo || merge.Status == run.OrderEnded {
+			continue
+		}
+		first := false
+		if order.Via == run.ViaMerge {
+			first = merge.Seq < order.Seq && (merge.Status == run.OrderRunning || overlap(merge, order))
+		} else {
+			first = overlap(merge, order) && !t.WaitOf(merge, open).Waits()
+		}
+		if first {
+			return Wait{Merge: merge}
+		}
+	}
+	return Wait{}
+}
+
+func overlap(a, b *run.Order) bool {
+	states := map[string]bool{}
+	for _, state := range a.States() {
+		states[state] = true
+	}
+	return slices.ContainsFunc(b.States(), func(state string) bool { return states[state] })
+}
+
+// Deadlock finds a wait that could never end: a ring of pull requests that each keep a lock which the one before
+// needs. It returns the ring's locks, starting with the one that order waits for. Only the newest order of a ring
+// gets an answer, so that exactly one gives way; open is oldest first.
+func (t Table) Deadlock(order *run.Order, open []*run.Order) []run.Lock {
+	older := open[:max(slices.IndexFunc(open, func(o *run.Order) bool { return o.ID == order.ID }), 0)]
+	seen := map[run.Subject]bool{}
+	var walk func(from *run.Order) []run.Lock
+	walk = func(from *run.Order) []run.Lock {
+		for _, lock := range t.Blocking(from) {
+			if !lock.Keep || lock.Holder == from.Subject || seen[lock.Holder] {
+				continue
+			}
+			if lock.Holder == order.Subject {
+				return []run.Lock{lock}
+			}
+			seen[lock.Holder] = true
+			for _, next := range older {
+				if next.Subject != lock.Holder || next.Status != run.OrderWaiting {
+					continue
+				}
+				if ring := walk(next); ring != nil {
+					return append([]run.Lock{lock}, ring...)
+				}
+			}
+		}
+		return nil
+	}
+	return walk(order)
+}
