@@ -1,0 +1,131 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+
+	"tfbot/internal/run"
+)
+
+// Draft is a blob that has been read in, but has no key yet. Its last chunk is held back for the transaction that
+// gives it one, so that a small blob costs a single commit.
+type Draft struct {
+	store  *Store
+	id     string
+	chunks int64
+	tail   []byte
+}
+
+// DraftBlob reads r to its end. If the draft is not used, Discard frees its space sooner than Prune would.
+func (s *Store) DraftBlob(ctx context.Context, r io.Reader) (*Draft, error) {
+	d := &Draft{store: s, id: rand.Text()}
+	var chunk bytes.Buffer
+	for {
+		size, err := chunk.ReadFrom(io.LimitReader(r, chunkSize))
+		if err == nil && size < chunkSize {
+			d.tail = chunk.Bytes()
+			return d, nil
+		}
+		if err == nil {
+			err = s.Update(ctx, func(tx *Tx) error { return tx.writeChunk(ctx, d.id, d.chunks, chunk.Bytes()) })
+		}
+		if err != nil {
+			d.Discard(ctx)
+			return nil, err
+		}
+		d.chunks++
+		chunk.Reset()
+	}
+}
+
+// Discard removes the draft unless it was given a key. What it cannot remove is left to Prune.
+func (d *Draft) Discard(ctx context.Context) {
+	if d.chunks > 0 {
+		_ = d.store.eraseBlob(context.WithoutCancel(ctx), d.id)
+	}
+}
+
+// publish gives a draft its key. A blob that had the key lingers until Prune, for those who are still reading it.
+func (tx *Tx) publish(ctx context.Context, key string, d *Draft) (err error) {
+	if len(d.tail) > 0 {
+		err = tx.writeChunk(ctx, d.id, d.chunks, d.tail)
+	} else {
+		err = tx.touchBlob(ctx, d.id, d.chunks, d.chunks)
+	}
+	if err != nil {
+		return err
+	}
+	if err := tx.exec(ctx, `UPDATE blobs SET key = NULL, folder = NULL, touched_at = $2 WHERE key = $1`, key, tx.millis()); err != nil {
+		return err
+	}
+	return tx.exec(ctx, `UPDATE blobs SET key = $2, folder = $3 WHERE id = $1`, d.id, key, path.Dir(key))
+}
+
+// PutBlob stores all of r under key. If it fails, what was there before is untouched.
+func (s *Store) PutBlob(ctx context.Context, key string, r io.Reader) error {
+	draft, err := s.DraftBlob(ctx, r)
+	if err != nil {
+		return fmt.Errorf("store %s: %w", key, err)
+	}
+	if err := s.Update(ctx, func(tx *Tx) error { return tx.publish(ctx, key, draft) }); err != nil {
+		draft.Discard(ctx)
+		return fmt.Errorf("store %s: %w", key, err)
+	}
+	return nil
+}
+
+// OpenBlob reads a blob as it is now, even if it grows or is replaced meanwhile.
+func (s *Store) OpenBlob(ctx context.Context, key string) (io.ReadCloser, error) {
+	found, err := rows(ctx, s.session, func(b *blobReader) []any { return []any{&b.id, &b.chunks} },
+		`SELECT id, chunks FROM blobs WHERE key = $1`, key)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", key, err)
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("%s: %w", key, run.ErrNotFound)
+	}
+	reader := &found[0]
+	reader.ctx, reader.store, reader.key = ctx, s, key
+	return reader, nil
+}
+
+type blobReader struct {
+	ctx          context.Context
+	store        *Store
+	key, id      string
+	chunks, next int64
+	unread       []byte
+	closed       bool
+}
+
+func (b *blobReader) Read(p []byte) (int, error) {
+	if b.closed {
+		return 0, errClosed
+	}
+	for len(b.unread) == 0 {
+		if b.next == b.chunks {
+			return 0, io.EOF
+		}
+		chunk, err := b.store.readChunk(b.ctx, b.id, b.next)
+		if err != nil {
+			return 0, fmt.Errorf("read %s: %w", b.key, err)
+		}
+		b.unread = chunk
+		b.next++
+	}
+	n := copy(p, b.unread)
+	b.unread = b.unread[n:]
+	return n, nil
+}
+
+func (b *blobReader) Close() error {
+	b.closed, b.unread = true, nil
+	return nil
+}
+
+var errClosed = errors.New("the blob is closed")

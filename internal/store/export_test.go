@@ -1,0 +1,25 @@
+package store
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const ChunkSize = chunkSize
+
+// Exec lets a test damage the database.
+func (s *Store) Exec(t testing.TB, statement string) {
+	t.Helper()
+	require.NoError(t, s.Update(t.Context(), func(tx *Tx) error { return tx.exec(t.Context(), statement) }))
+}
+
+// Count counts the rows of a table, which may be followed by a condition.
+func (s *Store) Count(t testing.TB, from string) int {
+	t.Helper()
+	count, err := value[int](context.Background(), s.session, `SELECT COUNT(*) FROM `+from)
+	assert.NoError(t, err)
+	return count
+}

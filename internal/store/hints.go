@@ -1,0 +1,42 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+
+	"tfbot/internal/run"
+)
+
+// AddHints stores the hints whose keys are new, and in the same transaction asks for a decision on their repositories.
+func (s *Store) AddHints(ctx context.Context, hints []run.Hint) error {
+	if len(hints) == 0 {
+		return nil
+	}
+	return s.Update(ctx, func(tx *Tx) error {
+		for _, hint := range hints {
+			data, err := json.Marshal(hint)
+			if err != nil {
+				return err
+			}
+			added, err := tx.changed(ctx, `INSERT INTO hints (doc, key, repo, created_at, pending, seq) VALUES ($1, $2, $3, $4, TRUE, `+nextSeq("hints")+`)
+				ON CONFLICT (key) DO NOTHING`, string(data), hint.Key, hint.Repo.ID, tx.millis())
+			if added {
+				err = tx.Enqueue(ctx, run.DecideJob(hint.Repo.ID))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// PendingHints lists a repository's unfinished hints, oldest first.
+func (r reads) PendingHints(ctx context.Context, repo int64) ([]run.Hint, error) {
+	return docs[run.Hint](ctx, r.session, `SELECT doc FROM hints WHERE repo = $1 AND pending ORDER BY seq`, repo)
+}
+
+// FinishHint records that a hint has been acted on. Its key is remembered, so that a redelivery is ignored.
+func (tx *Tx) FinishHint(ctx context.Context, key string) error {
+	return tx.exec(ctx, `UPDATE hints SET pending = FALSE WHERE key = $1`, key)
+}

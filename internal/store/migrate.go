@@ -1,0 +1,85 @@
+package store
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"time"
+
+	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/rivermigrate"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+const versionTable = "tfbot_migrations"
+
+// versions are those of our schema and of River's.
+type versions struct{ ours, river int64 }
+
+func (s *Store) migrate(ctx context.Context, mustExist bool) (err error) {
+	dialect := goose.DialectSQLite3
+	if s.db.postgres {
+		dialect = goose.DialectPostgres
+	}
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	ours, err := goose.NewProvider(dialect, s.db.writer, files, goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	rivers, err := rivermigrate.New(s.db.river, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	ourSteps, riverSteps := ours.ListSources(), rivers.AllVersions()
+	want := versions{ourSteps[len(ourSteps)-1].Version, int64(riverSteps[len(riverSteps)-1].Version)}
+
+	var have versions
+	if have.ours, err = s.schemaVersion(ctx, versionTable, "version_id"); err != nil {
+		return err
+	}
+	if have.river, err = s.schemaVersion(ctx, "river_migration", "version"); err != nil {
+		return err
+	}
+	switch {
+	case have == want:
+		return nil
+	case have.ours > want.ours || have.river > want.river:
+		return fmt.Errorf("the database was written by a newer release of tfbot (its schema is %d.%d, and this release knows %d.%d): upgrade tfbot",
+			have.ours, have.river, want.ours, want.river)
+	case have.ours == 0 && mustExist:
+		return fmt.Errorf("%w: that database has none of its tables", ErrNoDatabase)
+	}
+
+	held, err := s.acquire(ctx, migrateLock, time.Minute)
+	if err != nil {
+		return fmt.Errorf("migrate the database: %w", err)
+	}
+	defer func() { err = errors.Join(err, held.release()) }()
+	if _, err := rivers.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return fmt.Errorf("migrate the job queue: %w", err)
+	}
+	if _, err := ours.Up(ctx); err != nil {
+		return fmt.Errorf("migrate the database: %w", err)
+	}
+	return nil
+}
+
+// schemaVersion only reads, where goose would create its table. It is 0 if there is no such table.
+func (s *Store) schemaVersion(ctx context.Context, table, column string) (int64, error) {
+	exists := `SELECT TRUE FROM sqlite_schema WHERE name = $1`
+	if s.db.postgres {
+		exists = `SELECT to_regclass($1) IS NOT NULL`
+	}
+	if ok, err := value[bool](ctx, s.session, exists, table); !ok {
+		return 0, err
+	}
+	return value[int64](ctx, s.session, `SELECT COALESCE(MAX(`+column+`), 0) FROM `+table)
+}

@@ -1,0 +1,71 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"tfbot/internal/run"
+)
+
+// OpenOrders lists the orders of all repositories that have not ended, oldest first.
+func (r reads) OpenOrders(ctx context.Context) ([]*run.Order, error) {
+	return docs[*run.Order](ctx, r.session, `SELECT doc FROM orders WHERE active ORDER BY seq`)
+}
+
+// OrdersOf lists all of a subject's orders, oldest first.
+func (r reads) OrdersOf(ctx context.Context, subject run.Subject) ([]*run.Order, error) {
+	return docs[*run.Order](ctx, r.session, `SELECT doc FROM orders WHERE subject = $1 ORDER BY seq`, subject.Key())
+}
+
+// PutOrder adds or replaces an order.
+func (tx *Tx) PutOrder(ctx context.Context, o *run.Order) error {
+	return tx.put(ctx, `INSERT INTO orders (doc, id, subject, active, seq) VALUES ($1, $2, $3, $4, `+nextSeq("orders")+`)
+		ON CONFLICT (id) DO UPDATE SET doc = excluded.doc, subject = excluded.subject, active = excluded.active`,
+		o, o.ID, o.Subject.Key(), o.Status != run.OrderEnded)
+}
+
+// Ledger returns what is known of a state, which is an empty ledger if nothing is.
+func (r reads) Ledger(ctx context.Context, repo int64, state string) (*run.Ledger, error) {
+	ledger, err := doc[*run.Ledger](ctx, r.session, "ledger", `SELECT doc FROM ledgers WHERE repo = $1 AND state = $2`, repo, state)
+	if errors.Is(err, run.ErrNotFound) {
+		return &run.Ledger{Repo: repo, State: state}, nil
+	}
+	return ledger, err
+}
+
+// PutLedger adds or replaces a ledger.
+func (tx *Tx) PutLedger(ctx context.Context, l *run.Ledger) error {
+	return tx.put(ctx, `INSERT INTO ledgers (doc, repo, state) VALUES ($1, $2, $3)
+		ON CONFLICT (repo, state) DO UPDATE SET doc = excluded.doc`, l, l.Repo, l.State)
+}
+
+// Locks lists the bot's locks in all repositories.
+func (r reads) Locks(ctx context.Context) ([]run.Lock, error) {
+	return docs[run.Lock](ctx, r.session, `SELECT doc FROM locks ORDER BY state`)
+}
+
+// SwapLock replaces the lock on a state with next if it is still old, and otherwise returns ErrConflict.
+// Nil means no lock.
+func (tx *Tx) SwapLock(ctx context.Context, state string, old, next *run.Lock) error {
+	held, err := doc[*run.Lock](ctx, tx.session, "lock", `SELECT doc FROM locks WHERE state = $1`, state)
+	if err != nil && !errors.Is(err, run.ErrNotFound) {
+		return err
+	}
+	if !sameLock(held, old) {
+		return fmt.Errorf("the lock on %s: %w", state, ErrConflict)
+	}
+	if next == nil {
+		return tx.exec(ctx, `DELETE FROM locks WHERE state = $1`, state)
+	}
+	return tx.put(ctx, `INSERT INTO locks (doc, state) VALUES ($1, $2) ON CONFLICT (state) DO UPDATE SET doc = excluded.doc`, next, state)
+}
+
+func sameLock(a, b *run.Lock) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	x, y := *a, *b
+	x.Since = y.Since // the same instant has another form once it has been stored
+	return x == y && a.Since.Equal(b.Since)
+}

@@ -1,0 +1,68 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+)
+
+const postgresTimeout = 10 * time.Second
+
+func openPostgres(ctx context.Context, opts Options) (database, error) {
+	config, err := pgx.ParseConfig(opts.URL)
+	if err != nil || !strings.HasPrefix(opts.URL, "postgres://") && !strings.HasPrefix(opts.URL, "postgresql://") {
+		// The parser's own message could quote the password.
+		return database{}, errors.New("the database URL must have the form postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
+			"with special characters percent-encoded, valid options and readable certificate files")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = postgresTimeout
+	}
+	pool := stdlib.OpenDB(*config)
+	pool.SetMaxOpenConns(10)
+	pool.SetMaxIdleConns(10)
+	pool.SetConnMaxIdleTime(5 * time.Minute)
+	if err := pool.PingContext(ctx); err != nil {
+		return database{}, errors.Join(fmt.Errorf("database: %w", err), pool.Close())
+	}
+	lock := func(ctx context.Context, name lockName) (hold, error) {
+		conn, err := pgx.ConnectConfig(ctx, config)
+		if err != nil {
+			return nil, fmt.Errorf("database: %w", err)
+		}
+		var ok bool
+		if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1)`, advisoryKey(name)).Scan(&ok); !ok {
+			return nil, errors.Join(err, conn.Close(ctx))
+		}
+		return sessionHold{conn}, nil
+	}
+	return database{reader: pool, writer: pool, postgres: true, river: riverdatabasesql.New(pool), lock: lock}, nil
+}
+
+func advisoryKey(name lockName) int64 {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte("tfbot " + name))
+	return int64(hash.Sum64())
+}
+
+// sessionHold is an advisory lock, which lasts as long as its connection.
+type sessionHold struct{ conn *pgx.Conn }
+
+func (h sessionHold) intact(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, postgresTimeout)
+	defer cancel()
+	return h.conn.Ping(ctx) == nil
+}
+
+func (h sessionHold) release() error {
+	ctx, cancel := context.WithTimeout(context.Background(), postgresTimeout)
+	defer cancel()
+	return h.conn.Close(ctx)
+}

@@ -1,0 +1,83 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tfbot/internal/run"
+)
+
+// Run returns a run.
+func (r reads) Run(ctx context.Context, id string) (*run.Run, error) {
+	return doc[*run.Run](ctx, r.session, "run "+id, `SELECT doc FROM runs WHERE id = $1`, id)
+}
+
+// Runs returns any number of runs by ID, leaving out those that do not exist.
+func (r reads) Runs(ctx context.Context, ids []string) (map[string]*run.Run, error) {
+	found := make(map[string]*run.Run, len(ids))
+	for batch := range slices.Chunk(ids, 200) {
+		marks, args := make([]string, len(batch)), make([]any, len(batch))
+		for i, id := range batch {
+			marks[i], args[i] = "$"+strconv.Itoa(i+1), id
+		}
+		runs, err := docs[*run.Run](ctx, r.session, `SELECT doc FROM runs WHERE id IN (`+strings.Join(marks, ",")+`)`, args...)
+		if err != nil {
+			return nil, err
+		}
+		for _, one := range runs {
+			found[one.ID] = one
+		}
+	}
+	return found, nil
+}
+
+// RunsOf lists a subject's runs of one epoch, in the order they were inserted.
+func (r reads) RunsOf(ctx context.Context, subject run.Subject, epoch int) ([]*run.Run, error) {
+	return docs[*run.Run](ctx, r.session, `SELECT doc FROM runs WHERE subject = $1 AND epoch = $2 ORDER BY seq`, subject.Key(), epoch)
+}
+
+// ActiveRuns lists the runs that a worker has or is yet to take, oldest first.
+func (r reads) ActiveRuns(ctx context.Context) ([]*run.Run, error) {
+	return docs[*run.Run](ctx, r.session, `SELECT doc FROM runs WHERE active ORDER BY seq`)
+}
+
+// InsertRun adds a run. Its ID must be new.
+func (tx *Tx) InsertRun(ctx context.Context, r *run.Run) error {
+	return tx.put(ctx, `INSERT INTO runs (doc, id, subject, epoch, active, applied, pruned, ended_at, seq)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, `+nextSeq("runs")+`)`, r, runColumns(r)...)
+}
+
+// UpdateRun reads a run, lets change alter it, and stores it. If change fails, the run stays as it was.
+func (tx *Tx) UpdateRun(ctx context.Context, id string, change func(*run.Run) error) (*run.Run, error) {
+	r, err := tx.Run(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := change(r); err != nil {
+		return nil, err
+	}
+	r.ID = id
+	if err := tx.replaceRun(ctx, r); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (tx *Tx) replaceRun(ctx context.Context, r *run.Run) error {
+	return tx.put(ctx, `UPDATE runs SET doc = $1, subject = $3, epoch = $4, active = $5, applied = $6, pruned = $7, ended_at = $8
+		WHERE id = $2`, r, runColumns(r)...)
+}
+
+func runColumns(r *run.Run) []any {
+	ended := r.EndedAt
+	if ended.IsZero() {
+		ended = r.CreatedAt
+	}
+	return []any{r.ID, r.Subject.Key(), r.Epoch, r.Status.Active(), beganApply(r), r.Pruned, ended.UnixMilli()}
+}
+
+func beganApply(r *run.Run) bool {
+	return slices.Contains([]run.Status{run.Applying, run.Applied, run.ApplyFailed, run.Interrupted, run.Stale}, r.Status)
+}

@@ -1,0 +1,131 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+
+	"tfbot/internal/run"
+)
+
+// session runs statements on the read pool or in a transaction.
+type session struct {
+	conn interface {
+		ExecContext(context.Context, string, ...any) (sql.Result, error)
+		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
+	}
+	atomic bool
+	// broken is a transaction's first failure. SQLite may have rolled back by then, and would commit each later
+	// statement by itself.
+	broken error
+}
+
+// reads has the methods that Store and Tx share.
+type reads struct{ *session }
+
+func (s *session) fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	err = fmt.Errorf("database: %w", err)
+	if s.atomic && s.broken == nil {
+		s.broken = err
+	}
+	return err
+}
+
+func (s *session) exec(ctx context.Context, query string, args ...any) error {
+	_, err := s.changed(ctx, query, args...)
+	return err
+}
+
+// changed runs a statement and reports whether it touched a row.
+func (s *session) changed(ctx context.Context, query string, args ...any) (bool, error) {
+	if s.broken != nil {
+		return false, s.broken
+	}
+	result, err := s.conn.ExecContext(ctx, query, args...)
+	if err != nil {
+		return false, s.fail(err)
+	}
+	count, err := result.RowsAffected()
+	return count > 0, s.fail(err)
+}
+
+// put runs a statement whose first parameter is doc as JSON.
+func (s *session) put(ctx context.Context, query string, doc any, args ...any) error {
+	data, err := json.Marshal(doc)
+	if err != nil {
+		return err
+	}
+	return s.exec(ctx, query, append([]any{string(data)}, args...)...)
+}
+
+// rows reads a whole result, so that no connection stays in use. fields says where a row's columns go.
+func rows[T any](ctx context.Context, s *session, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	if s.broken != nil {
+		return nil, s.broken
+	}
+	result, err := s.conn.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, s.fail(err)
+	}
+	defer func() { _ = result.Close() }()
+	var all []T
+	for result.Next() {
+		var row T
+		if err := result.Scan(fields(&row)...); err != nil {
+			return nil, s.fail(err)
+		}
+		all = append(all, row)
+	}
+	return all, s.fail(result.Err())
+}
+
+// column reads a result of one column.
+func column[T any](ctx context.Context, s *session, query string, args ...any) ([]T, error) {
+	return rows(ctx, s, func(value *T) []any { return []any{value} }, query, args...)
+}
+
+// value reads one value, or the zero value if there is no row.
+func value[T any](ctx context.Context, s *session, query string, args ...any) (T, error) {
+	all, err := column[T](ctx, s, query, args...)
+	if err != nil || len(all) == 0 {
+		return *new(T), err
+	}
+	return all[0], nil
+}
+
+// docs reads a result of one column of JSON.
+func docs[T any](ctx context.Context, s *session, query string, args ...any) ([]T, error) {
+	return rows(ctx, s, func(doc *T) []any { return []any{jsonColumn{doc}} }, query, args...)
+}
+
+// doc reads one JSON document. what names it in the error if there is none.
+func doc[T any](ctx context.Context, s *session, what, query string, args ...any) (T, error) {
+	all, err := docs[T](ctx, s, query, args...)
+	if err != nil {
+		return *new(T), err
+	}
+	if len(all) == 0 {
+		return *new(T), fmt.Errorf("%s: %w", what, run.ErrNotFound)
+	}
+	return all[0], nil
+}
+
+type jsonColumn struct{ into any }
+
+// Scan implements sql.Scanner.
+func (c jsonColumn) Scan(src any) error {
+	text, ok := src.(string)
+	if !ok {
+		return fmt.Errorf("a document is stored as %T instead of text", src)
+	}
+	return json.Unmarshal([]byte(text), c.into)
+}
+
+// nextSeq is SQL for a table's next seq. It is safe because writers take turns.
+func nextSeq(table string) string {
+	return `(SELECT COALESCE(MAX(seq), 0) + 1 FROM ` + table + `)`
+}

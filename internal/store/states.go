@@ -1,0 +1,119 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"tfbot/internal/run"
+)
+
+// StateName points a workspace's name at a state that the bot keeps.
+type StateName struct {
+	Key   string // the workspace's State.Key
+	Name  string // the workspace's name
+	State string // the state's fixed id
+}
+
+// StateNames lists a repository's names for kept states.
+func (r reads) StateNames(ctx context.Context, repo int64) ([]StateName, error) {
+	return rows(ctx, r.session, func(n *StateName) []any { return []any{&n.Key, &n.Name, &n.State} },
+		`SELECT key, name, state FROM state_names WHERE repo = $1 ORDER BY name, key`, repo)
+}
+
+// PutStateName adds a name, or replaces the one with its key.
+func (tx *Tx) PutStateName(ctx context.Context, repo int64, n StateName) error {
+	return tx.exec(ctx, `INSERT INTO state_names (repo, key, name, state) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (repo, key) DO UPDATE SET name = excluded.name, state = excluded.state`, repo, n.Key, n.Name, n.State)
+}
+
+// DeleteStateName removes a name. The state stays.
+func (tx *Tx) DeleteStateName(ctx context.Context, repo int64, key string) error {
+	return tx.exec(ctx, `DELETE FROM state_names WHERE repo = $1 AND key = $2`, repo, key)
+}
+
+// StateVersion describes one saved version of a kept state.
+type StateVersion struct {
+	State     string    `json:"state"`
+	Number    int64     `json:"number"` // from 1
+	Serial    uint64    `json:"serial"`
+	Lineage   string    `json:"lineage"`
+	Hash      string    `json:"hash"` // SHA-256 of the file
+	Size      int64     `json:"size"`
+	Run       string    `json:"run,omitempty"` // empty if a person pushed it
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// Blob is the key under which the version's file is stored.
+func (v StateVersion) Blob() string {
+	return fmt.Sprintf("state/%s/%d", v.State, v.Number)
+}
+
+// LatestState returns a state's current version.
+func (r reads) LatestState(ctx context.Context, state string) (StateVersion, error) {
+	return doc[StateVersion](ctx, r.session, "state "+state,
+		`SELECT doc FROM state_versions WHERE state = $1 ORDER BY number DESC LIMIT 1`, state)
+}
+
+// StateVersions lists every version of a state, oldest first.
+func (r reads) StateVersions(ctx context.Context, state string) ([]StateVersion, error) {
+	return docs[StateVersion](ctx, r.session, `SELECT doc FROM state_versions WHERE state = $1 ORDER BY number`, state)
+}
+
+// AddStateVersion makes file the state's current version. It sets Number and CreatedAt.
+func (tx *Tx) AddStateVersion(ctx context.Context, v StateVersion, file *Draft) error {
+	last, err := value[int64](ctx, tx.session, `SELECT COALESCE(MAX(number), 0) FROM state_versions WHERE state = $1`, v.State)
+	if err != nil {
+		return err
+	}
+	v.Number, v.CreatedAt = last+1, tx.store.now()
+	if err := tx.publish(ctx, v.Blob(), file); err != nil {
+		return err
+	}
+	return tx.put(ctx, `INSERT INTO state_versions (doc, state, number) VALUES ($1, $2, $3)`, v, v.State, v.Number)
+}
+
+// StateLock is Terraform's lock on a kept state.
+type StateLock struct {
+	ID   string          `json:"id"`
+	Run  string          `json:"run"`
+	Info json.RawMessage `json:"info"` // as Terraform sent it
+}
+
+// StateLock returns Terraform's lock on a state, or nil if there is none.
+func (r reads) StateLock(ctx context.Context, state string) (*StateLock, error) {
+	lock, err := doc[*StateLock](ctx, r.session, "state lock", `SELECT doc FROM state_locks WHERE state = $1`, state)
+	if errors.Is(err, run.ErrNotFound) {
+		return nil, nil
+	}
+	return lock, err
+}
+
+// PutStateLock sets Terraform's lock on a state. Nil frees it.
+func (tx *Tx) PutStateLock(ctx context.Context, state string, lock *StateLock) error {
+	if lock == nil {
+		return tx.exec(ctx, `DELETE FROM state_locks WHERE state = $1`, state)
+	}
+	return tx.put(ctx, `INSERT INTO state_locks (doc, state) VALUES ($1, $2) ON CONFLICT (state) DO UPDATE SET doc = excluded.doc`, lock, state)
+}
+
+// StateToken is what a password for the state backend opens.
+type StateToken struct {
+	Hash  string `json:"hash"` // of the password
+	State string `json:"state"`
+	Run   string `json:"run"`
+	Lease int64  `json:"lease"`
+	Write bool   `json:"write,omitempty"`
+}
+
+// StateToken returns a token by its hash.
+func (r reads) StateToken(ctx context.Context, hash string) (StateToken, error) {
+	return doc[StateToken](ctx, r.session, "token", `SELECT doc FROM state_tokens WHERE hash = $1`, hash)
+}
+
+// AddStateToken stores a token.
+func (tx *Tx) AddStateToken(ctx context.Context, t StateToken) error {
+	return tx.put(ctx, `INSERT INTO state_tokens (doc, hash, run) VALUES ($1, $2, $3)`, t, t.Hash, t.Run)
+}

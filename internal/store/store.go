@@ -1,0 +1,154 @@
+// Package store keeps everything that the bot must not lose, in SQLite or PostgreSQL. It is the only code that knows SQL.
+//
+// On both databases, write transactions take turns. A transaction therefore sees no change but its own, cannot
+// deadlock and never has to be run again. Reads outside one never wait for it.
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver"
+
+	"tfbot/internal/run"
+)
+
+// Errors that callers tell apart.
+var (
+	ErrConflict   = errors.New("it has changed since it was read")
+	ErrNoDatabase = errors.New("no tfbot database")
+	ErrInUse      = errors.New("another tfbot server is using this database")
+)
+
+// Options say which database to open.
+type Options struct {
+	URL       string           // postgres://..., or empty for SQLite
+	Dir       string           // holds tfbot.db
+	Now       func() time.Time // default: time.Now
+	MustExist bool             // fail with ErrNoDatabase instead of making an empty database
+
+	NoSync     bool          // for tests: SQLite does not wait for the disk
+	MaxPages   int           // for tests: SQLite acts as if the disk were full at this many pages
+	CheckEvery time.Duration // for tests: how often workers check their hold and look for lost jobs
+}
+
+// database is what differs between SQLite and PostgreSQL.
+type database struct {
+	reader, writer *sql.DB
+	postgres       bool
+	river          riverdriver.Driver[*sql.Tx]
+	// lock takes a lock that ends with this process, or returns nil if another has it.
+	lock func(context.Context, lockName) (hold, error)
+}
+
+// Store is an open database. It is safe for concurrent use.
+type Store struct {
+	reads
+	db         database
+	now        func() time.Time
+	checkEvery time.Duration
+	turn       chan struct{} // full during a write transaction
+	tickets    *river.Client[*sql.Tx]
+	workers    atomic.Pointer[Workers]
+}
+
+// Open opens the database and brings its schema up to date. It refuses one that a newer release has written.
+func Open(ctx context.Context, opts Options) (*Store, error) {
+	connect := openSQLite
+	if opts.URL != "" {
+		connect = openPostgres
+	}
+	db, err := connect(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{reads: reads{&session{conn: db.reader}}, db: db, now: opts.Now, turn: make(chan struct{}, 1)}
+	s.checkEvery = cmp.Or(opts.CheckEvery, superviseInterval)
+	if s.now == nil {
+		s.now = time.Now
+	}
+	if err := s.migrate(ctx, opts.MustExist); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	if s.tickets, err = river.NewClient(localDriver{Driver: db.river}, &river.Config{}); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Close stops any workers and closes the database.
+func (s *Store) Close() error {
+	var err error
+	if w := s.workers.Load(); w != nil {
+		err = w.Stop(context.Background())
+	}
+	return errors.Join(err, s.db.reader.Close(), s.db.writer.Close())
+}
+
+// Ping reports whether the database answers.
+func (s *Store) Ping(ctx context.Context) error {
+	_, err := s.Setting(ctx, "")
+	return err
+}
+
+// Now is the time by the store's clock.
+func (s *Store) Now() time.Time {
+	return s.now()
+}
+
+// Tx is a write transaction. It is for one goroutine, until the function that was given it returns.
+type Tx struct {
+	reads
+	store *Store
+	sql   *sql.Tx
+	wake  []run.JobKind // the queues that gained a job
+}
+
+// Update runs fn once, in a transaction that is committed if fn returns nil. Other writes wait meanwhile, so fn
+// should do no other I/O, and must not call a method of Store that writes.
+func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	// A rollback in the background, which is what cancelling would bring, could outlast our turn.
+	sqlTx, err := s.db.writer.BeginTx(context.WithoutCancel(ctx), nil)
+	if err != nil {
+		return fmt.Errorf("database: %w", err)
+	}
+	defer func() { _ = sqlTx.Rollback() }()
+	tx := &Tx{reads: reads{&session{conn: sqlTx, atomic: true}}, store: s, sql: sqlTx}
+	if s.db.postgres {
+		if err := tx.exec(ctx, `SELECT pg_advisory_xact_lock($1)`, advisoryKey(writeLock)); err != nil {
+			return err
+		}
+	}
+	if err := fn(tx); err != nil {
+		return err
+	}
+	if tx.broken != nil {
+		return tx.broken
+	}
+	if err := sqlTx.Commit(); err != nil {
+		return fmt.Errorf("database: %w", err)
+	}
+	if w := s.workers.Load(); w != nil {
+		w.bell.ring(tx.wake)
+	}
+	return nil
+}
+
+func (tx *Tx) millis() int64 {
+	return tx.store.now().UnixMilli()
+}
