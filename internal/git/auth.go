@@ -11,6 +11,8 @@ import (
 	"strings"
 )
 
+const tokenUser = "x-access-token"
+
 // Remote is a repository to fetch from.
 type Remote struct {
 	URL string
@@ -64,9 +66,13 @@ func authConfig(baseURL, token string) []setting {
 	if token == "" {
 		return config
 	}
+	return append(config, headerConfig(origin, basic(tokenUser, token))...)
+}
+
+func headerConfig(origin, credentials string) []setting {
 	// Headers add up, and GitHub refuses two of these. The empty value drops earlier ones.
 	header := "http." + origin + ".extraHeader"
-	return append(config, setting{header, ""}, setting{header, "Authorization: Basic " + basic(token)})
+	return []setting{{header, ""}, {header, "Authorization: Basic " + credentials}}
 }
 
 // withConfig adds settings to those that env already gives git.
@@ -88,8 +94,8 @@ func withConfig(env []string, config []setting) []string {
 	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(count))
 }
 
-func basic(token string) string {
-	return base64.StdEncoding.EncodeToString([]byte("x-access-token:" + token))
+func basic(user, password string) string {
+	return base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 }
 
 // mask hides a token that a server has echoed.
@@ -97,5 +103,5 @@ func mask(text, token string) string {
 	if token == "" {
 		return text
 	}
-	return strings.NewReplacer(basic(token), "***", token, "***").Replace(text)
+	return strings.NewReplacer(basic(tokenUser, token), "***", token, "***").Replace(text)
 }

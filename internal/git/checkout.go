@@ -9,12 +9,16 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"tfbot/internal/run"
 )
 
 // verbatim outranks a repository's .gitattributes, so that files on disk are the bytes whose hashes were judged.
 const verbatim = "* -text -eol -ident -filter -working-tree-encoding\n"
+
+// elsewhere lists the variables that would turn git to another repository.
+var elsewhere = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"}
 
 // Checkout makes dir, which must be absent or empty, a work tree of commit with its submodules. It borrows the mirror's objects
 // and does not write to it. Relative submodule URLs resolve against remote.URL, and the token goes only to that host.
@@ -23,35 +27,58 @@ func Checkout(ctx context.Context, mirrorDir, commit, dir string, remote Remote,
 	if err := checkHashes(commit); err != nil {
 		return err
 	}
-	dir, err := filepath.Abs(dir)
+	if err := remote.check(); err != nil && remote.URL != "" {
+		return err
+	}
+	objects, err := filepath.Abs(filepath.Join(mirrorDir, "objects"))
 	if err != nil {
 		return err
 	}
-	if err := layOut(mirrorDir, dir); err != nil {
-		return fmt.Errorf("check out %s: %w", commit, err)
-	}
-	git := invocation{dir: dir, output: output, env: slices.Concat(env, []string{
-		"GIT_ALLOW_PROTOCOL=https:http:ssh:git", "GIT_TEMPLATE_DIR=" + templateDir(dir),
-	})}
-	if _, err := git.run(ctx, "init", "--quiet", "--object-format=sha1"); err != nil {
+	git, err := initWorkTree(ctx, dir, remote.URL, env, output)
+	if err != nil {
 		return err
 	}
-	if remote.URL != "" {
-		if err := remote.check(); err != nil {
-			return err
-		}
-		if _, err := git.run(ctx, "remote", "add", "--", "origin", remote.URL); err != nil {
-			return err
-		}
+	if err := writeFile(filepath.Join(git.dir, ".git", "objects", "info", "alternates"), objects+"\n"); err != nil {
+		return err
 	}
-	_, err = git.run(ctx, "checkout", "--quiet", "--force", "--detach", commit, "--")
+	return populate(ctx, git, commit, remote)
+}
+
+// initWorkTree makes an empty repository in dir, and returns how to run git there.
+func initWorkTree(ctx context.Context, dir, origin string, env []string, output io.Writer) (invocation, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return invocation{}, err
+	}
+	if present, _ := os.ReadDir(dir); len(present) > 0 {
+		return invocation{}, fmt.Errorf("cannot check out into %s: it is not empty", dir)
+	}
+	// Submodules start from the same template.
+	template := filepath.Join(dir, ".git", "template")
+	if err := writeFile(filepath.Join(template, "info", "attributes"), verbatim); err != nil {
+		return invocation{}, err
+	}
+	env = slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(elsewhere, name)
+	})
+	git := invocation{dir: dir, output: output, env: append(env, "GIT_ALLOW_PROTOCOL=https:http:ssh:git", "GIT_TEMPLATE_DIR="+template)}
+	if _, err = git.run(ctx, "init", "--quiet", "--object-format=sha1"); err == nil && origin != "" {
+		_, err = git.run(ctx, "remote", "add", "--", "origin", origin)
+	}
+	return git, err
+}
+
+// populate checks out a commit and its submodules. It asks for remote's token only if there are any.
+func populate(ctx context.Context, git invocation, commit string, remote Remote) error {
+	_, err := git.run(ctx, "checkout", "--quiet", "--force", "--detach", commit, "--")
 	if said(err, "reference is not a tree", "unable to read tree", "invalid reference") {
 		return fmt.Errorf("commit %s: %w: %w", commit, run.ErrNotFound, err)
 	}
 	if err != nil {
 		return err
 	}
-	if _, err := os.Lstat(filepath.Join(dir, ".gitmodules")); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(filepath.Join(git.dir, ".gitmodules")); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if git, err = remote.authorize(ctx, git); err != nil {
@@ -61,27 +88,6 @@ func Checkout(ctx context.Context, mirrorDir, commit, dir string, remote Remote,
 	return err
 }
 
-// templateDir holds the files that the repository and each submodule start with.
-func templateDir(dir string) string { return filepath.Join(dir, ".git", "template") }
-
-func layOut(mirrorDir, dir string) error {
-	objects, err := filepath.Abs(filepath.Join(mirrorDir, "objects"))
-	if err != nil {
-		return err
-	}
-	if present, _ := os.ReadDir(dir); len(present) > 0 {
-		return fmt.Errorf("%s is not empty", dir)
-	}
-	for path, content := range map[string]string{
-		filepath.Join(dir, ".git", "objects", "info", "alternates"): objects + "\n",
-		filepath.Join(templateDir(dir), "info", "attributes"):       verbatim,
-	} {
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
+func writeFile(path, content string) error {
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))
 }

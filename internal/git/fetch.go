@@ -25,6 +25,9 @@ const (
 	firstBackoff = 100 * time.Millisecond
 )
 
+// notOnRemote lists the ways in which git says that a remote lacks what was asked for.
+var notOnRemote = []string{"not our ref", "couldn't find remote ref", "no such remote ref", "unadvertised object"}
+
 // Fetch gets commits and their history by hash. It does not contact the remote if they are all there.
 // A commit that the remote does not have is run.ErrNotFound.
 func (m *Mirror) Fetch(ctx context.Context, remote Remote, commits ...string) error {
@@ -131,7 +134,7 @@ func (m *Mirror) contact(ctx context.Context, remote Remote, args ...string) (st
 		switch {
 		case err == nil:
 			return out, nil
-		case said(err, "not our ref", "couldn't find remote ref", "no such remote ref", "unadvertised object"):
+		case said(err, notOnRemote...):
 			return "", fmt.Errorf("%w: %w", run.ErrNotFound, err)
 		default:
 			return "", retry.RetryableError(err)

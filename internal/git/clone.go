@@ -1,0 +1,67 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"tfbot/internal/run"
+)
+
+// Clone makes dir, which must be absent or empty, a work tree of a branch, tag or commit of a repository on the network,
+// with its submodules. An empty ref means the default branch. env is the complete environment for git, which reads no .netrc.
+// An http address's user and password reach git in the environment, and only that host.
+func Clone(ctx context.Context, address url.URL, ref, dir string, env []string) error {
+	if ref == "" {
+		ref = "HEAD"
+	}
+	if _, err := branchRef(ref); err != nil || strings.ContainsAny(ref[:1], "-+") {
+		return fmt.Errorf("%.80q is not a branch, tag or commit", ref)
+	}
+	env = slices.Concat(env, []string{"HOME=" + os.DevNull})
+	if address.User != nil && (address.Scheme == "http" || address.Scheme == "https") {
+		password, _ := address.User.Password()
+		env = withConfig(env, headerConfig(address.Scheme+"://"+address.Host+"/", basic(address.User.Username(), password)))
+		address.User = nil
+	} else if address.User != nil {
+		address.User = url.User(address.User.Username())
+	}
+	git, err := initWorkTree(ctx, dir, address.String(), env, nil)
+	if err != nil {
+		return err
+	}
+	commit, err := fetchRef(ctx, git, ref)
+	if err != nil {
+		return err
+	}
+	return populate(ctx, git, commit, Remote{})
+}
+
+// fetchRef returns a name for the commit that it fetched.
+func fetchRef(ctx context.Context, git invocation, ref string) (string, error) {
+	_, err := git.run(ctx, "fetch", "--quiet", "--depth=1", "--no-tags", "origin", ref)
+	if err == nil {
+		return "FETCH_HEAD", nil
+	}
+	// Only the whole history can resolve a short hash, and some servers offer nothing less.
+	hashLike := strings.Trim(strings.ToLower(ref), "0123456789abcdef") == ""
+	switch {
+	case said(err, "does not support shallow") && !hashLike:
+		_, err = git.run(ctx, "fetch", "--quiet", "--no-tags", "origin", ref)
+		return "FETCH_HEAD", err
+	case !said(err, notOnRemote...) && !said(err, "does not support shallow"):
+		return "", err
+	case hashLike:
+		if _, err := git.run(ctx, "fetch", "--quiet", "--tags", "origin"); err != nil {
+			return "", err
+		}
+		commit, err := git.run(ctx, "rev-parse", "--verify", "--quiet", ref+"^{commit}")
+		if !exitedWith(err, 1) {
+			return strings.TrimSpace(commit), err
+		}
+	}
+	return "", fmt.Errorf("ref %s: %w", ref, run.ErrNotFound)
+}
