@@ -1,0 +1,250 @@
+package comments
+
+import (
+	"cmp"
+	"slices"
+
+	"tfbot/internal/run"
+)
+
+// The names of a subject's two checks. A workspace's own add ": " and its name.
+const (
+	PlanCheck  = "tfbot/plan"
+	ApplyCheck = "tfbot/apply"
+)
+
+// Completed is the status of a check run that has a conclusion.
+const Completed = "completed"
+
+const maxAnnotations = 50
+
+// Check is a check run as it should be.
+type Check struct {
+	run.Check
+	// Optional means that it only corrects an earlier run of the same name, and is not worth making if there is none.
+	Optional bool
+}
+
+// Checks renders the change's two checks, then those of the workspaces whose states are in chosen.
+func (v View) Checks(chosen []string) []Check {
+	entries := v.entries()
+	checks := []Check{v.applyCheck(entries, false), v.planCheck(entries, false)}
+	taken := map[string]bool{}
+	for _, state := range chosen {
+		i := slices.IndexFunc(entries, func(e entry) bool { return e.Target.State == state })
+		if i < 0 {
+			continue
+		}
+		// A workspace that is destroyed can share its name with the one that takes its place.
+		name := oneLine(entries[i].Target.Name, 200)
+		for taken[name] {
+			name += " (other state)"
+		}
+		taken[name] = true
+		for _, check := range []Check{v.planCheck(entries[i:i+1], true), v.applyCheck(entries[i:i+1], true)} {
+			check.Name += ": " + name
+			check.ExternalID = run.CheckID(v.Change.Subject, state)
+			checks = append(checks, check)
+		}
+	}
+	return checks
+}
+
+func (v View) newCheck(name, outcome string, title run.Text) Check {
+	check := Check{Check: run.Check{
+		Name: name, Commit: v.Change.CheckCommit(), ExternalID: run.CheckID(v.Change.Subject, ""),
+		Status: Completed, Conclusion: outcome, Title: string(title),
+	}}
+	if outcome == "queued" || outcome == "in_progress" {
+		check.Status, check.Conclusion = outcome, ""
+	}
+	return check
+}
+
+func (v View) planCheck(entries []entry, own bool) Check {
+	outcome := planOutcome(v.Change, entries)
+	if outcome == "in_progress" && (own || !v.onCommit()) {
+		// This says nothing that changes as plans finish, so it is written once.
+		check := v.newCheck(PlanCheck, outcome, "Planning")
+		check.Summary, check.Optional = "The result will be here when planning has ended.", own
+		return check
+	}
+
+	shown := entries
+	if own || !v.onCommit() {
+		shown = asPlanned(entries)
+	}
+	check := v.newCheck(PlanCheck, outcome, v.title(shown))
+	if own && len(v.Change.Problems) == 0 && v.Change.Pause == "" {
+		check.Title = string(cmp.Or(shown[0].changes(""), headline(shown)))
+	}
+	p := v.changePage(details{View: v, own: own}, shown)
+	switch {
+	case v.onCommit() && !own:
+		p.Intro = v.lastNotice()
+	case outcome == "success":
+		p.Next = ""
+	}
+	check.Summary, check.Text = p.asCheck()
+	if check.Status != Completed {
+		return check
+	}
+	check.Annotations = annotations(v.Change.Problems, entries)
+	check.Buttons = []run.Button{{Label: "Re-run", Description: "Plan again", ID: run.PlanButton}}
+	if own {
+		check.Buttons = append(check.Buttons, applyButton(entries, p)...)
+	}
+	return check
+}
+
+// asPlanned leaves out what became of the plans. A completed check that differs is a new check run, and an apply is
+// no reason to make tfbot/plan again.
+func asPlanned(entries []entry) []entry {
+	planned := slices.Clone(entries)
+	for i := range planned {
+		e := &planned[i]
+		if is(run.ItemWaiting, run.ItemApplying, run.ItemApplied)(*e) && e.plan() != nil {
+			e.Status = run.ItemReady
+		}
+		e.broken, e.Waiting, e.Manual, e.prospect = nil, "", "", ""
+	}
+	return ranked(planned)
+}
+
+func planOutcome(c *run.Change, entries []entry) string {
+	switch {
+	case slices.ContainsFunc(entries, is(run.ItemPlanning)):
+		return "in_progress"
+	case len(c.Problems) > 0, slices.ContainsFunc(entries, is(run.ItemFailed)):
+		return "failure"
+	case slices.ContainsFunc(entries, is(run.ItemCancelled)):
+		return "cancelled"
+	case c.Pause == run.PausedFork:
+		return "action_required"
+	case c.Pause == run.PausedDraft:
+		return "neutral"
+	}
+	return "success"
+}
+
+func (v View) applyCheck(entries []entry, own bool) Check {
+	outcome, title := v.applyOutcome(entries)
+	check := v.newCheck(ApplyCheck, outcome, title)
+	waits := slices.ContainsFunc(entries, is(run.ItemWaiting))
+	check.Optional = outcome == "queued" && !waits
+	if own {
+		check.Optional = !waits && entries[0].Status != run.ItemApplied && entries[0].broken == nil
+	}
+	switch {
+	case check.Optional && outcome == "queued":
+		check.Summary = "Whether there is anything to apply will be known when planning has ended."
+		return check
+	case outcome == "in_progress" && (own || !v.onCommit()):
+		check.Summary = "The outcome will be here when the apply has ended."
+		return check
+	}
+	p := v.changePage(details{View: v, own: own, logs: own}, entries)
+	if v.onCommit() && !own {
+		p.Intro = v.lastNotice()
+	}
+	check.Summary, check.Text = p.asCheck()
+	if check.Status == Completed {
+		check.Buttons = applyButton(entries, p)
+	}
+	return check
+}
+
+func (v View) applyOutcome(entries []entry) (outcome string, title run.Text) {
+	has := func(test func(entry) bool) bool { return slices.ContainsFunc(entries, test) }
+	switch {
+	case has(is(run.ItemApplying)):
+		return "in_progress", "Applying"
+	case has(is(run.ItemWaiting)):
+		return "queued", "Waiting for its turn"
+	case has(func(e entry) bool { return e.broken != nil && e.broken.Status == run.Interrupted }):
+		return "failure", "An apply was interrupted"
+	case has(isBroken):
+		return "failure", "An apply failed"
+	case has(is(run.ItemPlanning)):
+		return "queued", "Waiting for the plans"
+	case len(v.Change.Problems) > 0, v.Change.Pause != "":
+		return "action_required", v.title(entries)
+	case has(is(run.ItemFailed, run.ItemCancelled)):
+		return "action_required", "Not every workspace has a plan"
+	case has(isManual) && v.onCommit():
+		return "action_required", "Press Apply to apply the changes"
+	case has(isManual):
+		return "action_required", "Comment /apply, or press Apply"
+	case has(entry.partial):
+		return "action_required", "A full plan is needed"
+	case has(entry.Appliable) && has(isPlanOnly):
+		return "neutral", "Some changes will apply on merge; the others are plan only"
+	case has(entry.Appliable):
+		return "neutral", "Changes will apply on merge"
+	case has(isPlanOnly):
+		return "neutral", "Plan only: nothing will be applied"
+	case has(is(run.ItemApplied)):
+		return "success", "Applied"
+	}
+	return "success", "Nothing to apply"
+}
+
+// applyButton offers to apply the entries' plans, if the page shows every one of them.
+func applyButton(entries []entry, p *page) []run.Button {
+	var items []run.Item
+	for _, e := range entries {
+		if e.Appliable() {
+			items = append(items, e.Item)
+		}
+	}
+	shown := p.shown()
+	unshown := func(item run.Item) bool {
+		_, found := slices.BinarySearch(shown, item.Run)
+		return !found
+	}
+	if len(items) == 0 || slices.ContainsFunc(items, unshown) {
+		return nil
+	}
+	return []run.Button{{Label: "Apply", Description: "Apply exactly what is shown here", ID: run.ApplyButton(items)}}
+}
+
+// annotations are the problems that have a place, errors first, as many as one request takes.
+func annotations(general []run.Problem, entries []entry) []run.Problem {
+	all := slices.Clone(general)
+	for _, e := range entries {
+		all = append(all, e.problems()...)
+	}
+	var kept []run.Problem
+	for _, warnings := range []bool{false, true} {
+		for _, problem := range all {
+			if problem.Path == "" || problem.Warning != warnings || len(kept) == maxAnnotations {
+				continue
+			}
+			problem.Line = max(problem.Line, 1)
+			problem.Message, problem.Detail = oneLine(problem.Message, 1000), head(printable(problem.Detail), 4000)
+			if !slices.Contains(kept, problem) {
+				kept = append(kept, problem)
+			}
+		}
+	}
+	return kept
+}
+
+// Abandoned concludes an unfinished check run that is no longer wanted.
+func Abandoned(c *run.Change, check run.Check) run.Check {
+	check.Status, check.Conclusion, check.Title = Completed, "cancelled", "No longer needed"
+	check.Summary = "What this check was waiting for will not happen."
+	switch {
+	case c == nil:
+	case c.Phase == run.Merged && check.Commit == c.Head && check.Commit != c.CheckCommit():
+		check.Conclusion, check.Title = "neutral", "Merged"
+		check.Summary = "This goes on in the checks of the merge commit, " + c.CheckCommit() + "."
+	case c.Ceded:
+		check.Summary = "This commit belongs to a pull request, which reports on it."
+	case check.Commit != c.CheckCommit():
+		check.Summary = "A newer commit, " + c.CheckCommit() + ", has taken the place of this one."
+	case c.Phase == run.Closed:
+		check.Summary = "The pull request was closed."
+	}
+	return check
+}

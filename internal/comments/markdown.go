@@ -1,0 +1,146 @@
+package comments
+
+import (
+	"html"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"tfbot/internal/run"
+)
+
+var colours = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
+
+// printable makes program output fit to post: valid UTF-8, plain line ends, and nothing that a terminal would act on.
+func printable(s string) string {
+	s = colours.ReplaceAllString(strings.ReplaceAll(s, "\r\n", "\n"), "")
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\r':
+			return '\n'
+		case r == '\n', r == '\t':
+			return r
+		case unicode.IsControl(r), unicode.Is(unicode.Bidi_Control, r):
+			return utf8.RuneError
+		}
+		return r
+	}, s)
+}
+
+// head is the start of s in at most limit bytes. It ends with a whole line, unless that would waste half of them.
+func head(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	end := max(limit, 0)
+	for end > 0 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	if line := strings.LastIndexByte(s[:end], '\n'); line > end/2 {
+		end = line
+	}
+	return s[:end]
+}
+
+// tail is to the end of s what head is to its start.
+func tail(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	start := len(s) - max(limit, 0)
+	for start < len(s) && !utf8.RuneStart(s[start]) {
+		start++
+	}
+	if line := strings.IndexByte(s[start:], '\n'); line >= 0 && line < limit/2 {
+		start += line + 1
+	}
+	return s[start:]
+}
+
+// oneLine is s as a single line of about limit bytes at most.
+func oneLine(s string, limit int) string {
+	s = strings.ReplaceAll(printable(s), "\n", " ")
+	if len(s) > limit {
+		return head(s, limit) + "…"
+	}
+	return s
+}
+
+// fence is a code block that nothing in text can close.
+func fence(language, text string) string {
+	longest, streak := 2, 0
+	for i := range len(text) {
+		if streak++; text[i] != '`' {
+			streak = 0
+		}
+		longest = max(longest, streak)
+	}
+	ticks := strings.Repeat("`", longest+1)
+	return ticks + language + "\n" + text + "\n" + ticks
+}
+
+// fenceWithin is a code block of at most limit bytes, or "" if there is no room or no text. keep is head or tail.
+func fenceWithin(language, text string, limit int, keep func(string, int) string) (block string, whole bool) {
+	text = strings.Trim(text, "\n")
+	for kept := keep(text, limit); kept != ""; {
+		block = fence(language, kept)
+		if len(block) <= limit {
+			return block, len(kept) == len(text)
+		}
+		// Cutting a run of backticks shortens both fences too, so never take more than half at once.
+		kept = keep(kept, max(len(kept)-(len(block)-limit), len(kept)/2))
+	}
+	return "", text == ""
+}
+
+// cell keeps a line of Markdown within one cell of a table, where even a code span ends at a bar.
+func cell(text run.Text) run.Text {
+	return run.Text(strings.ReplaceAll(string(text), "|", `\|`))
+}
+
+// htmlCode is run.Code for places where Markdown is not read.
+func htmlCode(s string) string {
+	return "<code>" + html.EscapeString(oneLine(s, 200)) + "</code>"
+}
+
+// fit keeps the lines that fit in limit bytes, and ends with a count of the others.
+func fit(lines []run.Text, limit int) []run.Text {
+	const bullet = len("> - \n>\n")
+	var kept []run.Text
+	for _, line := range lines {
+		if cost := len(line) + bullet; cost <= limit {
+			kept, limit = append(kept, line), limit-cost
+		}
+	}
+	if left := len(lines) - len(kept); left > 0 {
+		kept = append(kept, "… and "+run.Number(left)+" more, for which there is no room here.")
+	}
+	return kept
+}
+
+func join(parts []run.Text, separator run.Text) run.Text {
+	var joined strings.Builder
+	for i, part := range parts {
+		if i > 0 {
+			joined.WriteString(string(separator))
+		}
+		joined.WriteString(string(part))
+	}
+	return run.Text(joined.String())
+}
+
+func plural(n int, noun run.Text) run.Text {
+	if n != 1 {
+		noun += "s"
+	}
+	return run.Number(n) + " " + noun
+}
+
+// commandFor is a command that names one workspace, as a person would have to type it.
+func commandFor(command, name string) run.Text {
+	if strings.ContainsFunc(name, isBlank) || strings.HasPrefix(name, "-") {
+		name = `"` + strings.ReplaceAll(name, `"`, `\"`) + `"`
+	}
+	return run.Code(command + " " + name)
+}

@@ -1,0 +1,88 @@
+package comments
+
+import (
+	"slices"
+
+	"tfbot/internal/run"
+)
+
+// next tells a person what to do about the entries.
+func (v View) next(entries []entry) run.Text {
+	c := v.Change
+	has := func(test func(entry) bool) bool { return slices.ContainsFunc(entries, test) }
+	replan := run.Text("comment `/plan`")
+	if v.onCommit() {
+		replan = "press **Re-run** on `tfbot/plan`"
+	}
+	switch {
+	case c.Pause == run.PausedFork:
+		return "Planning runs the pull request's code with the server's credentials. " +
+			"To plan this one, someone with write access can push it to a branch of this repository."
+	case c.Pause == run.PausedDraft:
+		return "Comment `/plan` to plan it now, or mark it ready for review."
+	}
+
+	var steps []run.Text
+	switch failed := len(c.Problems) > 0 || has(is(run.ItemFailed)); {
+	case failed && c.Phase == run.Open:
+		steps = append(steps, "Push a fix for what failed, or "+replan+" to try again.")
+	case failed:
+		steps = append(steps, "Fix what failed on "+run.Code(c.Branch)+", or "+replan+" to try again.")
+	case has(is(run.ItemCancelled)):
+		steps = append(steps, "To plan what was cancelled, "+replan+".")
+	}
+	switch {
+	case has(is(run.ItemPlanning)):
+		steps = append(steps, "Wait for the plans that are still running.")
+	case has(entry.Appliable):
+		if has(isBroken) {
+			steps = append(steps, "Read the new plan of what remains.")
+		}
+		steps = append(steps, v.howToApply(entries))
+	case has(is(run.ItemApplying)):
+		steps = append(steps, "Wait for the apply to end.")
+	case has(is(run.ItemWaiting)):
+		steps = append(steps, "The apply goes on by itself when its turn comes.")
+	case has(isBroken) && steps == nil:
+		steps = append(steps, "To see what remains to be applied, "+replan+".")
+	}
+	if has(entry.partial) {
+		steps = append(steps, "`tfbot/apply` passes only after a full plan: "+replan+" for one.")
+	}
+	switch {
+	case steps != nil || len(entries) == 0:
+		return join(steps, " ")
+	case has(isPlanOnly):
+		return "There is nothing to do: these plans are for reading, and are not applied."
+	case c.Phase == run.Open && has(is(run.ItemApplied)):
+		return "Merge, so that " + run.Code(c.Branch) + " matches what is live."
+	case c.Phase == run.Open:
+		return "Merge when you are ready. There is nothing to apply."
+	}
+	return ""
+}
+
+func isPlanOnly(e entry) bool {
+	return e.PlanOnly != "" && (e.Status == run.ItemReady || e.Status == run.ItemSkipped)
+}
+
+func (v View) howToApply(entries []entry) run.Text {
+	manual := namesOf(entries, isManual)
+	switch {
+	case v.onCommit():
+		return "Press **Apply** on the `tfbot/apply` check to apply these changes."
+	case v.Change.Phase == run.Closed:
+		return "Comment `/apply` to take the way back, or reopen the pull request to keep what is live."
+	case v.Change.Phase != run.Open:
+		return "Comment `/apply` to apply these changes."
+	case v.Change.Draft:
+		return "A draft is not applied. Mark it ready for review first."
+	case len(manual) == 0:
+		return "Merge to apply these changes, or comment `/apply` to apply them now."
+	case len(manual) == len(namesOf(entries, entry.Appliable)):
+		return "Comment `/apply` to apply these changes. Merging does not apply them."
+	case len(run.Codes(manual)) > maxSentence/2:
+		return "Comment `/apply` to apply these changes. Merging applies only some of them."
+	}
+	return "Comment `/apply` to apply these changes. Merging applies all but " + run.Codes(manual) + "."
+}

@@ -1,0 +1,127 @@
+package comments
+
+import (
+	"embed"
+	"slices"
+	"strings"
+	"text/template"
+
+	"tfbot/internal/run"
+)
+
+// The most that a page takes, in bytes. GitHub accepts 65,535; the difference is room for markers and for the lines
+// that say what was left out.
+const maxPage = 63000
+
+// The most that each part of a page takes. Together they leave room for a table.
+const (
+	maxIntro     = 12000
+	maxAlerts    = 8000
+	maxNotes     = 8000
+	maxProblems  = 12000
+	maxSummaries = 8000
+	maxSentence  = 4000
+)
+
+var (
+	//go:embed templates/page.md.tmpl
+	templateFiles embed.FS
+	templates     = template.Must(template.ParseFS(templateFiles, "templates/page.md.tmpl"))
+)
+
+// page is the one layout of comments and checks. Its exported fields are Markdown, for the templates.
+type page struct {
+	Title     run.Text
+	Intro     []run.Text // paragraphs
+	Lines     []run.Text // a list
+	Alerts    []run.Text
+	Problems  string
+	Table     table
+	Unlisted  run.Text
+	Total     run.Text
+	Notes     []run.Text
+	Sections  []string
+	Omitted   run.Text
+	Next      run.Text
+	Footer    run.Text
+	Summaries []string
+
+	details details
+	entries []entry
+}
+
+func newPage(d details, entries []entry) *page {
+	p := &page{details: d, entries: entries, Total: total(entries)}
+	p.Alerts = fit(remarks(entries, d.recovery, entry.cautions), maxAlerts)
+	p.Notes = fit(remarks(entries, entry.forgetHint, entry.obstacles, entry.notes, entry.warnings), maxNotes)
+	scripts := summaries(entries, d.outcomes)
+	var omitted int
+	if p.Summaries, omitted = share(scripts, maxSummaries); omitted > 0 {
+		p.Summaries = append(p.Summaries, "There is no room for "+string(run.Number(omitted))+" more from the scripts.")
+	}
+	return p
+}
+
+func (p *page) showProblems(problems []run.Problem) {
+	var whole bool
+	if p.Problems, whole = fenceWithin("text", problemsText(problems, ""), maxProblems, head); !whole {
+		p.Problems += "\n\n**Cut to fit.** `tfbot validate` prints every error in the configuration."
+	}
+}
+
+// asComment lays the page out as one body.
+func (p *page) asComment() string {
+	p.fillTable((maxPage - len(p.render("comment"))) * 2 / 3)
+	p.fillSections(maxPage - len(p.render("comment")))
+	return p.render("comment")
+}
+
+// asCheck lays the page out as the two parts of a check run's output.
+func (p *page) asCheck() (summary, text string) {
+	p.fillTable(maxPage - len(p.render("check summary")))
+	p.fillSections(maxPage - len(p.render("check text")))
+	return p.render("check summary"), p.render("check text")
+}
+
+func (p *page) fillTable(limit int) {
+	if p.Table = newTable(p.entries, limit); p.Table.Unlisted == 0 {
+		return
+	}
+	p.Unlisted = "**There is no room to list " + plural(p.Table.Unlisted, "more workspace") + ".**"
+	if !p.details.outcomes && !p.details.onCommit() {
+		p.Unlisted += " A plan that is not shown is not applied. `/plan NAME` brings a workspace into this table."
+	}
+}
+
+func (p *page) fillSections(limit int) {
+	var omitted int
+	if p.Sections, omitted = share(p.details.sections(p.Table.listed), limit); omitted == 0 {
+		return
+	}
+	p.Omitted = "**There is no room for the details of " + plural(omitted, "more workspace") + ".**"
+	if !p.details.onCommit() {
+		p.Omitted += " `/plan NAME` gives a workspace a check of its own, with its whole plan."
+	}
+}
+
+// shown lists the runs whose results the page shows, once it is laid out.
+func (p *page) shown() []string {
+	var ids []string
+	for _, e := range slices.Concat(p.Table.listed, p.Table.quiet) {
+		if e.finished() {
+			ids = append(ids, e.Run)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+func (p *page) render(name string) string {
+	var text strings.Builder
+	if err := templates.ExecuteTemplate(&text, name, p); err != nil {
+		panic(err) // the templates are fixed, and a Builder takes any write
+	}
+	// Comments are found by their markers, so no text within one may pass for a marker.
+	body := strings.ReplaceAll(text.String(), markerStart, strings.Replace(markerStart, " ", "\t", 1))
+	return strings.TrimRight(body, "\n")
+}

@@ -1,0 +1,108 @@
+package comments
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"tfbot/internal/run"
+)
+
+const markerStart = "<!-- tfbot:"
+
+// PlanMarker is in every version of the plan comment, and in no other comment of the bot's.
+const PlanMarker = markerStart + "plan -->"
+
+// Comment is a rendered comment.
+type Comment struct {
+	Body   string
+	Marker string   // a part of Body that no comment showing other runs has
+	Shown  []string // the runs whose results a person can read in Body
+}
+
+// HasResult reports whether the change is worth a plan comment, if it has none yet.
+func HasResult(c *run.Change) bool {
+	return c.Pause == "" && !c.Ceded && (len(c.Problems) > 0 || slices.ContainsFunc(c.Items, func(item run.Item) bool {
+		return item.Status != run.ItemPlanning && item.Status != run.ItemCancelled || item.Broken != ""
+	}))
+}
+
+// PlanComment renders the one comment that is edited as the change goes on.
+func (v View) PlanComment() Comment {
+	entries := v.entries()
+	p := v.changePage(details{View: v}, entries)
+	p.Title = v.title(entries)
+	if len(entries) == 0 && len(v.Change.Problems) == 0 && v.Change.Pause == "" {
+		p.Title = "No workspace is affected now"
+	}
+	body := p.asComment()
+	shown := p.shown()
+	sum := sha256.Sum256([]byte(strings.Join(shown, " ")))
+	marker := PlanMarker + "\n" + markerStart + "runs " + hex.EncodeToString(sum[:12]) + " -->"
+	return Comment{Body: marker + "\n" + body, Marker: marker, Shown: shown}
+}
+
+func (v View) changePage(d details, entries []entry) *page {
+	p := newPage(d, entries)
+	p.showProblems(v.Change.Problems)
+	p.Next, p.Footer = v.next(entries), v.footer(entries)
+	if v.Change.Phase == run.Closed && len(entries) > 0 {
+		p.Intro = []run.Text{"This pull request was closed after an apply, so what is live is ahead of " +
+			run.Code(v.Change.Branch) + ". This is the way back to the branch."}
+	}
+	return p
+}
+
+// title is plain text as well as Markdown.
+func (v View) title(entries []entry) run.Text {
+	switch {
+	case len(v.Change.Problems) > 0:
+		return "Nothing can be planned"
+	case v.Change.Pause == run.PausedFork:
+		return "A pull request from a fork is not run"
+	case v.Change.Pause == run.PausedDraft:
+		return "A draft is planned only on request"
+	case len(entries) == 0:
+		return "No workspace is affected"
+	case v.Change.Phase == run.Closed:
+		return "The way back: " + headline(entries)
+	}
+	return headline(entries)
+}
+
+// footer says what was planned. It takes the base from a run, since the branch may have moved on without affecting it.
+func (v View) footer(entries []entry) run.Text {
+	c := v.Change
+	var newest *run.Run
+	for _, e := range entries {
+		if e.current != nil && (newest == nil || e.current.CreatedAt.After(newest.CreatedAt)) {
+			newest = e.current
+		}
+	}
+	base := c.Before
+	if newest != nil && !newest.Target.Destroy && newest.Target.Revision.Base != "" {
+		base = newest.Target.Revision.Base
+	} else if newest != nil && newest.Before != "" {
+		base = newest.Before
+	}
+	head, branch := "Head "+run.Code(run.Short(c.Head)), run.Code(c.Branch)
+	switch {
+	case v.onCommit():
+		return "Commit " + run.Code(run.Short(c.CheckCommit())) + " on " + branch
+	case c.Phase == run.Closed:
+		return head + ", back to " + branch + at(c.Tip)
+	case c.Phase == run.Merged:
+		return head + ", merged into " + branch + at(c.Landed.Commit)
+	case len(entries) == 0:
+		return head + " against " + branch
+	}
+	return head + ", planned as if merged into " + branch + at(base)
+}
+
+func at(commit string) run.Text {
+	if commit == "" {
+		return ""
+	}
+	return " at " + run.Code(run.Short(commit))
+}

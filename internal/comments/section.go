@@ -1,0 +1,212 @@
+package comments
+
+import (
+	"slices"
+	"strings"
+
+	"tfbot/internal/run"
+)
+
+const (
+	// A section is not worth showing in less.
+	minSection = 700
+	// A plan's destroyed addresses may take this much, even if that is more than its share.
+	destroyedFloor = 4000
+	// A lone diff up to this size is unfolded, as are this many failures.
+	shortDiff    = 3000
+	openFailures = 3
+)
+
+// section renders a folded block in about limit bytes. whole is false if it would have used more.
+type section func(limit int) (text string, whole bool)
+
+// share divides limit bytes evenly among the sections, and passes on what the short ones do not need.
+// If there are too many, the last are left out.
+func share(sections []section, limit int) (texts []string, omitted int) {
+	texts = make([]string, max(min(len(sections), limit/minSection), 0))
+	hungry := make([]int, len(texts))
+	for i := range hungry {
+		hungry[i] = i
+	}
+	for left, round := limit, 0; len(hungry) > 0 && round < 8; round++ {
+		each, before := max(left/len(hungry)-len("\n\n"), 0), len(hungry)
+		hungry = slices.DeleteFunc(hungry, func(i int) bool {
+			text, whole := sections[i](each)
+			settled := whole || len(text) > each
+			if texts[i] = text; settled {
+				left -= len(text) + len("\n\n")
+			}
+			return settled
+		})
+		if len(hungry) == before {
+			break
+		}
+	}
+	texts = slices.DeleteFunc(texts, func(text string) bool {
+		if len(text)+len("\n\n") > limit {
+			return true
+		}
+		limit -= len(text) + len("\n\n")
+		return false
+	})
+	return texts, len(sections) - len(texts)
+}
+
+// details renders the folded part of a page.
+type details struct {
+	View
+	own      bool // the page is one workspace's check, so there is no other check to point to
+	outcomes bool // the page reports applies, and leaves out what they planned
+	logs     bool // an apply's log takes the place of its plan
+}
+
+func (d details) sections(entries []entry) []section {
+	hasDiff := func(e entry) bool { return !d.outcomes && e.plan() != nil && e.Status != run.ItemNoChanges }
+	lone := len(namesOf(entries, hasDiff)) == 1
+	open := len(namesOf(entries, isBroken))+len(namesOf(entries, is(run.ItemFailed))) <= openFailures
+	var sections []section
+	for _, e := range entries {
+		if e.broken != nil {
+			_, status := entry{broken: e.broken}.state()
+			sections = append(sections, d.failure(e, strings.Trim(string(status), "*"), e.broken, nil, open))
+			if d.logs {
+				sections = append(sections, d.log(e, e.broken))
+			}
+		}
+		switch {
+		case e.Status == run.ItemFailed:
+			sections = append(sections, d.failure(e, "Plan failed", e.current, e.Problems, open))
+			if d.own && e.current != nil {
+				sections = append(sections, d.artifact(e, "Log", e.current.ID, run.PlanLog, false))
+			}
+		case d.logs && e.Status == run.ItemApplied && e.current != nil:
+			sections = append(sections, d.log(e, e.current))
+		case hasDiff(e):
+			sections = append(sections, d.diff(e, lone))
+		}
+	}
+	return sections
+}
+
+func (d details) diff(e entry, lone bool) section {
+	return func(limit int) (string, bool) {
+		title := string(e.changes(""))
+		excerpt := d.Artifacts.Excerpt(e.Run, run.PlanText, limit+maxLegend)
+		text := asDiff(printable(excerpt.Text))
+		open := d.own || lone && !excerpt.More && len(text) <= shortDiff && e.Status != run.ItemApplied
+		room := limit - len(fold(e, title, open))
+		if block, whole := fenceWithin("diff", text, room-2, head); whole && !excerpt.More && !excerpt.Missing {
+			return fold(e, title, open, block), true
+		}
+		note := "**Cut to fit.** " + d.whereToRead(e, e.Run+" --plan")
+		if excerpt.Missing {
+			note = "The text of this plan is not stored any more."
+		}
+		room -= len(note) + 2
+		destroyed := destroyedList(e.plan().Destroyed, max(room*3/4, destroyedFloor))
+		block, _ := fenceWithin("diff", text, room-len(destroyed)-4, head)
+		return fold(e, title, d.own, destroyed, block, string(note)), excerpt.Missing
+	}
+}
+
+func destroyedList(addresses []string, limit int) string {
+	if len(addresses) == 0 {
+		return ""
+	}
+	var lines []string
+	for _, address := range addresses {
+		line := "- " + oneLine(address, 1000)
+		if limit -= len(line) + 1; limit < 100 {
+			break
+		}
+		lines = append(lines, line)
+	}
+	if more := len(addresses) - len(lines); more > 0 {
+		lines = append(lines, "# and "+string(run.Number(more))+" more")
+	}
+	return "Destroyed or replaced:\n\n" + fence("diff", strings.Join(lines, "\n"))
+}
+
+// failure shows why a run ended early: its errors from the start, and its output from the end. r may be nil.
+func (d details) failure(e entry, title string, r *run.Run, problems []run.Problem, open bool) section {
+	var message, output string
+	note := run.Text("**Cut to fit.** `tfbot validate` prints every error.")
+	if r != nil {
+		note = "**Cut to fit.** " + d.whereToRead(e, r.ID)
+		if task := taskOf(r); task != "" {
+			title += " in " + htmlCode(task)
+		}
+		if message = r.Cancel; r.Failure != nil {
+			message, output = r.Failure.Message, printable(r.Failure.Output)
+			problems = slices.Concat(problems, r.Failure.Problems)
+		}
+	}
+	causes := strings.TrimSpace(printable(message) + "\n\n" + problemsText(problems, output))
+	return func(limit int) (string, bool) {
+		room := limit - len(fold(e, title, open)) - len(note) - 6
+		first, firstWhole := fenceWithin("text", causes, max(room/2, room-len(output)-20), head)
+		second, secondWhole := fenceWithin("text", output, room-len(first), tail)
+		if firstWhole && secondWhole {
+			return fold(e, title, open, first, second), true
+		}
+		return fold(e, title, open, first, second, string(note)), false
+	}
+}
+
+// problemsText lists problems as a compiler would. It leaves out the details of those that output explains.
+func problemsText(problems []run.Problem, output string) string {
+	var text strings.Builder
+	for _, problem := range problems {
+		if problem.Warning {
+			text.WriteString("Warning: ")
+		}
+		text.WriteString(problem.String() + "\n")
+		if problem.Detail != "" && (output == "" || !strings.Contains(output, problem.Message)) {
+			text.WriteString(strings.TrimRight(problem.Detail, "\n") + "\n\n")
+		}
+	}
+	return printable(text.String())
+}
+
+func (d details) log(e entry, apply *run.Run) section {
+	return d.artifact(e, "Log of the apply", apply.ID, run.ApplyLog, e.broken == nil)
+}
+
+func (d details) artifact(e entry, title, runID string, artifact run.Artifact, open bool) section {
+	return func(limit int) (string, bool) {
+		excerpt := d.Artifacts.Excerpt(runID, artifact, limit)
+		if strings.TrimSpace(excerpt.Text) == "" {
+			return fold(e, title, open, "No log is stored."), true
+		}
+		note := "**Cut to fit.** " + d.whereToRead(e, runID)
+		block, whole := fenceWithin("text", printable(excerpt.Text), limit-len(fold(e, title, open))-len(note)-4, head)
+		if whole && !excerpt.More {
+			return fold(e, title, open, block), true
+		}
+		return fold(e, title, open, block, string(note)), false
+	}
+}
+
+func (d details) whereToRead(e entry, logsArguments string) run.Text {
+	onServer := run.Code("tfbot logs "+logsArguments) + " on the server prints it all."
+	if d.own || d.onCommit() {
+		return onServer
+	}
+	return "The workspace's own check has more (" + commandFor("/plan", e.Target.Name) + " gives it one), and " + onServer
+}
+
+// fold is a block that opens on a click. title is HTML, and each of the blocks is Markdown or empty.
+func fold(e entry, title string, open bool, blocks ...string) string {
+	var text strings.Builder
+	text.WriteString("<details")
+	if open {
+		text.WriteString(" open")
+	}
+	text.WriteString("><summary>" + htmlCode(e.Target.Name) + " · " + title + "</summary>\n\n")
+	for _, block := range blocks {
+		if block != "" {
+			text.WriteString(block + "\n\n")
+		}
+	}
+	return text.String() + "</details>"
+}

@@ -1,0 +1,244 @@
+package comments
+
+import (
+	"slices"
+
+	"tfbot/internal/run"
+)
+
+// With more unchanged workspaces than this, they share one row.
+const maxQuietRows = 3
+
+type row struct {
+	Icon, Name, Changes, Status run.Text
+}
+
+// table is as many entries as there was room for.
+type table struct {
+	Rows       []row
+	QuietNames run.Text // of the workspaces that share a row
+	Unlisted   int      // workspaces that need a row and got none
+
+	listed []entry // those with a row of their own
+	quiet  []entry // those named in QuietNames
+}
+
+func isQuiet(e entry) bool {
+	return e.Status == run.ItemNoChanges && e.broken == nil
+}
+
+func newTable(entries []entry, limit int) table {
+	var t table
+	quiet := len(namesOf(entries, isQuiet))
+	folded := func(e entry) bool { return quiet > maxQuietRows && isQuiet(e) }
+
+	// What a command named is served first, so that /plan NAME always brings a workspace into view.
+	rows, named := make([]row, len(entries)), make([]bool, len(entries))
+	serve := func(wanted func(entry) bool, room int) int {
+		for _, first := range []bool{true, false} {
+			for i, e := range entries {
+				if e.Named != first || !wanted(e) {
+					continue
+				}
+				r := e.row()
+				cost := len(r.Name) + len(", ")
+				if !folded(e) {
+					cost = len(r.Icon+r.Name+r.Changes+r.Status) + len("|   |  |  |\n")
+				}
+				if cost > room {
+					return room
+				}
+				rows[i], named[i], room = r, true, room-cost
+			}
+		}
+		return room
+	}
+	left := serve(func(e entry) bool { return !folded(e) }, limit)
+	serve(folded, min(left, limit/4))
+
+	var names []run.Text
+	for i, e := range entries {
+		switch {
+		case named[i] && folded(e):
+			t.quiet, names = append(t.quiet, e), append(names, run.Code(e.Target.Name))
+		case named[i]:
+			t.listed, t.Rows = append(t.listed, e), append(t.Rows, rows[i])
+		case !folded(e):
+			t.Unlisted++
+		}
+	}
+	if quiet > maxQuietRows {
+		t.Rows = append(t.Rows, row{Icon: "⚪", Name: plural(quiet, "workspace"), Changes: "No changes"})
+		if t.QuietNames = join(names, ", "); len(names) > 0 && len(names) < quiet {
+			t.QuietNames += " and " + run.Number(quiet-len(names)) + " more"
+		}
+	}
+	return t
+}
+
+// HasStatus reports whether the last column has anything in it.
+func (t table) HasStatus() bool {
+	return slices.ContainsFunc(t.Rows, func(r row) bool { return r.Status != "" })
+}
+
+func (e entry) row() row {
+	icon, status := e.state()
+	return row{Icon: icon, Name: cell(run.Code(e.Target.Name)), Changes: cell(e.changes("**")), Status: cell(status)}
+}
+
+func (e entry) state() (icon, status run.Text) {
+	icon = "🟢"
+	if e.destroys() {
+		icon = "🔴"
+	}
+	switch {
+	case e.Status == run.ItemApplying:
+		return "⏳", "Applying…"
+	case e.Status == run.ItemWaiting:
+		return "⏳", "Waiting to apply"
+	case e.broken != nil && e.broken.Status == run.Interrupted:
+		return "❌", "**Apply interrupted**"
+	case e.broken != nil:
+		return "❌", "**Apply failed**"
+	case e.Status == run.ItemFailed:
+		return "❌", ""
+	case e.Status == run.ItemPlanning:
+		return "⏳", ""
+	case e.Status == run.ItemApplied && e.partial():
+		return "✅", "Applied in part"
+	case e.Status == run.ItemApplied:
+		return "✅", "Applied"
+	case e.Status == notApplied:
+		return "⚪", "Not applied"
+	case e.PlanOnly != "" && e.Status == run.ItemReady:
+		return icon, "Plan only"
+	case e.Status != run.ItemReady:
+		return "⚪", ""
+	case len(e.Cautions) > 0:
+		icon = "⚠️"
+	}
+	return icon, e.prospect
+}
+
+// changes says what the entry's plan does, or why there is none. strong surrounds what must not be missed.
+func (e entry) changes(strong run.Text) run.Text {
+	plan := e.plan()
+	switch {
+	case e.Status == run.ItemPlanning:
+		return "Planning…"
+	case e.Status == run.ItemFailed:
+		return strong + "Plan failed" + strong
+	case e.Status == run.ItemCancelled:
+		return "Cancelled"
+	case e.Status == run.ItemForgotten, e.Forget:
+		return "Forgotten, not destroyed"
+	case e.Status == run.ItemNoChanges && e.Target.Destroy:
+		return "Nothing to destroy"
+	case e.Status == run.ItemNoChanges:
+		return "No changes" + e.scope()
+	case plan == nil && e.MovedFrom != "":
+		return "Moved"
+	case plan == nil && e.Status == run.ItemSkipped:
+		return "Not planned"
+	case plan == nil:
+		return ""
+	}
+	text := countsText(plan.Counts, e.Status == run.ItemApplied, strong)
+	if e.Target.Destroy {
+		text += " (whole workspace)"
+	}
+	return text + e.scope()
+}
+
+func (e entry) scope() run.Text {
+	switch {
+	case !e.partial():
+		return ""
+	case e.current.Options.RefreshOnly:
+		return " (refresh only)"
+	}
+	return " (targeted)"
+}
+
+func countsText(c run.Counts, done bool, strong run.Text) run.Text {
+	var parts []run.Text
+	say := func(n int, subject, future, past, mark run.Text) {
+		if done {
+			future = past
+		}
+		if n > 0 {
+			parts = append(parts, mark+subject+" "+future+mark)
+		}
+	}
+	say(c.Add, run.Number(c.Add), "to add", "added", "")
+	say(c.Change, run.Number(c.Change), "to change", "changed", "")
+	say(c.Replace, run.Number(c.Replace), "to replace", "replaced", strong)
+	say(c.Destroy, run.Number(c.Destroy), "to destroy", "destroyed", strong)
+	say(c.Import, run.Number(c.Import), "to import", "imported", "")
+	say(c.Move, run.Number(c.Move), "to move", "moved", "")
+	say(c.Forget, run.Number(c.Forget), "to forget", "forgotten", "")
+	say(c.Outputs, plural(c.Outputs, "output"), "to update", "updated", "")
+	say(c.Drift, plural(c.Drift, "outside change"), "to record", "recorded", "")
+	if len(parts) == 0 {
+		return "Changes to the state only"
+	}
+	return join(parts, ", ")
+}
+
+// headline counts the workspaces by how they stand. It holds nothing that a user typed, so it can be a check's title.
+func headline(entries []entry) run.Text {
+	order := []run.Text{"interrupted", "failed to apply", "failed to plan", "to destroy", "to change", "applying", "waiting",
+		"planning", "cancelled", "applied", "forgotten", "not planned", "unchanged"}
+	counts := map[run.Text]int{}
+	for _, e := range entries {
+		counts[e.standing()]++
+	}
+	var parts []run.Text
+	for _, standing := range order {
+		switch n := counts[standing]; {
+		case n > 0 && parts == nil:
+			parts = append(parts, plural(n, "workspace")+" "+standing)
+		case n > 0:
+			parts = append(parts, run.Number(n)+" "+standing)
+		}
+	}
+	return join(parts, ", ")
+}
+
+func (e entry) standing() run.Text {
+	switch {
+	case e.Status == run.ItemApplying:
+		return "applying"
+	case e.Status == run.ItemWaiting:
+		return "waiting"
+	case e.broken != nil && e.broken.Status == run.Interrupted:
+		return "interrupted"
+	case e.broken != nil:
+		return "failed to apply"
+	case e.Status == run.ItemReady && e.Target.Destroy:
+		return "to destroy"
+	}
+	return map[run.ItemStatus]run.Text{
+		run.ItemFailed: "failed to plan", run.ItemReady: "to change", run.ItemPlanning: "planning", run.ItemCancelled: "cancelled",
+		run.ItemApplied: "applied", run.ItemForgotten: "forgotten", run.ItemSkipped: "not planned", run.ItemNoChanges: "unchanged",
+	}[e.Status]
+}
+
+// total adds up the plans that are still to be applied, if there are several.
+func total(entries []entry) run.Text {
+	var sum run.Counts
+	plans := 0
+	for _, e := range entries {
+		if plan := e.plan(); plan != nil && e.Status == run.ItemReady {
+			plans++
+			sum.Add += plan.Counts.Add
+			sum.Change += plan.Counts.Change
+			sum.Replace += plan.Counts.Replace
+			sum.Destroy += plan.Counts.Destroy
+		}
+	}
+	if plans < 3 || sum == (run.Counts{}) {
+		return ""
+	}
+	return "Resources in all: " + countsText(sum, false, "**") + "."
+}

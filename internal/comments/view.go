@@ -1,0 +1,157 @@
+package comments
+
+import (
+	"cmp"
+	"slices"
+
+	"tfbot/internal/run"
+)
+
+// Excerpt is the start of one of a run's artifacts.
+type Excerpt struct {
+	Text    string
+	More    bool // the artifact goes on
+	Missing bool
+}
+
+// Artifacts gives rendering the text of plans and logs. Rendering asks for little more than it has room to show.
+type Artifacts interface {
+	// Excerpt returns the first limit bytes.
+	Excerpt(runID string, artifact run.Artifact, limit int) Excerpt
+}
+
+// View is everything that is rendered for one subject.
+type View struct {
+	Change    *run.Change         // only Notice accepts nil
+	Runs      map[string]*run.Run // those that the items and the notices name
+	Last      *run.Notice         // the newest notice, for a subject that has no comments
+	Artifacts Artifacts
+}
+
+// entry is an item with its runs. Either run may be nil.
+type entry struct {
+	run.Item
+	current  *run.Run
+	broken   *run.Run
+	manual   bool     // only /apply or a button applies it
+	prospect run.Text // what would apply its plan
+}
+
+func (v View) entry(item run.Item) entry {
+	e := entry{Item: item, current: v.Runs[item.Run], broken: v.Runs[item.Broken]}
+	if item.Broken != "" && e.broken == nil {
+		e.broken = &run.Run{ID: item.Broken, Status: run.ApplyFailed}
+	}
+	open := v.Change != nil && v.Change.Phase == run.Open
+	e.manual = item.Appliable() && (len(item.Cautions) > 0 || item.Manual != "" || !open || e.partial())
+	switch {
+	case v.onCommit():
+		e.prospect = "Needs the Apply button"
+	case open && v.Change.Draft:
+		e.prospect = "Held: draft"
+	case e.manual:
+		e.prospect = "Needs `/apply`"
+	default:
+		e.prospect = "Applies on merge"
+	}
+	return e
+}
+
+// onCommit reports whether the subject is one on which nobody can comment.
+func (v View) onCommit() bool {
+	return v.Change != nil && v.Change.Subject.Kind == run.OnCommit
+}
+
+// entries are the change's items, with what most needs a person's eye first.
+func (v View) entries() []entry {
+	entries := make([]entry, len(v.Change.Items))
+	for i, item := range v.Change.Items {
+		entries[i] = v.entry(item)
+	}
+	return ranked(entries)
+}
+
+func ranked(entries []entry) []entry {
+	slices.SortStableFunc(entries, func(a, b entry) int {
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Target.Name, b.Target.Name))
+	})
+	return entries
+}
+
+func (e entry) rank() int {
+	switch {
+	case e.broken != nil:
+		return 0
+	case e.Status == run.ItemFailed:
+		return 1
+	case e.Status == run.ItemNoChanges:
+		return 9
+	case e.Status == run.ItemApplied:
+		return 7
+	case len(e.Cautions) > 0:
+		return 2
+	case e.destroys() && e.Target.Destroy:
+		return 3
+	case e.destroys():
+		return 4
+	case e.plan() != nil:
+		return 5
+	case e.Status == run.ItemPlanning, e.Status == run.ItemCancelled, e.Status == run.ItemWaiting:
+		return 6
+	}
+	return 8
+}
+
+// plan is the plan to show. A run can be ahead of its item, and then it is not shown yet.
+func (e entry) plan() *run.Plan {
+	if e.current == nil || e.Status == run.ItemPlanning || e.Status == run.ItemFailed || e.Status == run.ItemCancelled {
+		return nil
+	}
+	return e.current.Plan
+}
+
+func (e entry) destroys() bool {
+	plan := e.plan()
+	return plan != nil && plan.Counts.Destroy+plan.Counts.Replace > 0
+}
+
+func (e entry) partial() bool {
+	return e.current != nil && e.current.Options.Partial()
+}
+
+// finished reports whether showing the entry shows the result of its run.
+func (e entry) finished() bool {
+	if e.Status == run.ItemFailed {
+		return e.current != nil && !e.current.Status.Active()
+	}
+	return e.plan() != nil && (e.Status == run.ItemReady || e.Status == run.ItemNoChanges)
+}
+
+// problems are all the errors and warnings of the entry's plan.
+func (e entry) problems() []run.Problem {
+	problems := slices.Clone(e.Problems)
+	if plan := e.plan(); plan != nil {
+		problems = append(problems, plan.Warnings...)
+	}
+	if e.Status == run.ItemFailed && e.current != nil && e.current.Failure != nil {
+		problems = append(problems, e.current.Failure.Problems...)
+	}
+	return problems
+}
+
+func is(statuses ...run.ItemStatus) func(entry) bool {
+	return func(e entry) bool { return slices.Contains(statuses, e.Status) }
+}
+
+func isBroken(e entry) bool { return e.broken != nil }
+func isManual(e entry) bool { return e.manual }
+
+func namesOf(entries []entry, test func(entry) bool) []string {
+	var names []string
+	for _, e := range entries {
+		if test(e) {
+			names = append(names, e.Target.Name)
+		}
+	}
+	return names
+}
