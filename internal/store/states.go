@@ -40,7 +40,7 @@ type StateVersion struct {
 	Number    int64     `json:"number"` // from 1
 	Serial    uint64    `json:"serial"`
 	Lineage   string    `json:"lineage"`
-	Hash      string    `json:"hash"` // SHA-256 of the file
+	Hash      string    `json:"hash"` // of its content
 	Size      int64     `json:"size"`
 	Run       string    `json:"run,omitempty"` // empty if a person pushed it
 	CreatedAt time.Time `json:"createdAt"`

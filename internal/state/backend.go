@@ -1,0 +1,163 @@
+// Package state keeps the state of workspaces that have no backend of their own. It serves Terraform's http backend
+// protocol over the store, keeps every version, and lets an operator move state in and out.
+package state
+
+import (
+	"bufio"
+	"context"
+	"crypto/md5"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"strconv"
+
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+)
+
+const pathPrefix = "/state/"
+
+// Backend is the http.Handler for "/state/".
+type Backend struct {
+	store *store.Store
+	log   *slog.Logger
+}
+
+// NewBackend serves the states in s.
+func NewBackend(s *store.Store, log *slog.Logger) *Backend {
+	return &Backend{store: s, log: log}
+}
+
+// refusal is an answer that is the caller's fault. Any other error is ours.
+type refusal struct {
+	status int
+	body   string
+}
+
+func (r *refusal) Error() string { return r.body }
+
+// ServeHTTP never answers 404, and answers 204 only if there truly is no state: Terraform takes both to mean that
+// it should create everything.
+func (b *Backend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	err := b.serve(w, r)
+	var refused *refusal
+	switch {
+	case err == nil:
+		return
+	case errors.As(err, &refused):
+	case errors.Is(err, ErrTooLarge):
+		refused = &refusal{http.StatusRequestEntityTooLarge, err.Error()}
+	case errors.Is(err, ErrNotState):
+		refused = &refusal{http.StatusBadRequest, err.Error()}
+	default:
+		b.log.Error("the state backend failed", "method", r.Method, "path", r.URL.Path, "error", err)
+		http.Error(w, "tfbot could not read or save the state: see its log", http.StatusServiceUnavailable)
+		return
+	}
+	if refused.status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Basic realm="tfbot state"`)
+	} else {
+		// Terraform shows little more than the status.
+		b.log.Warn("the state backend refused a request", "method", r.Method, "path", r.URL.Path, "status", refused.status, "reason", refused.body)
+	}
+	http.Error(w, refused.body, refused.status)
+}
+
+func (b *Backend) serve(w http.ResponseWriter, r *http.Request) error {
+	token, err := b.authenticate(r)
+	if err != nil {
+		return err
+	}
+	var write func(*http.Request, store.StateToken) error
+	switch r.Method {
+	case http.MethodGet:
+		return b.get(w, r, token.State)
+	case http.MethodPost:
+		write = b.post
+	case "LOCK":
+		write = b.lock
+	case "UNLOCK":
+		write = b.unlock
+	default:
+		w.Header().Set("Allow", "GET, POST, LOCK, UNLOCK")
+		return &refusal{http.StatusMethodNotAllowed, "a state can be read, saved, locked and unlocked, and is never deleted"}
+	}
+	if !token.Write {
+		return &refusal{http.StatusForbidden, "this run may only read the state: a plan runs with -lock=false"}
+	}
+	return write(r, token)
+}
+
+func (b *Backend) get(w http.ResponseWriter, r *http.Request, state string) error {
+	version, err := b.store.LatestState(r.Context(), state)
+	if errors.Is(err, run.ErrNotFound) {
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	blob, err := b.store.OpenBlob(r.Context(), version.Blob())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = blob.Close() }()
+	body := bufio.NewReader(blob)
+	if _, err := body.Peek(1); err != nil {
+		return err
+	}
+	// With the length promised, a failure from here on reaches Terraform as a broken response.
+	w.Header().Set("Content-Length", strconv.FormatInt(version.Size, 10))
+	w.Header().Set("Content-Type", "application/json")
+	if _, err := io.Copy(w, body); err != nil {
+		b.log.Error("the state backend could not send a whole state", "state", state, "error", err)
+	}
+	return nil
+}
+
+func (b *Backend) post(r *http.Request, token store.StateToken) error {
+	if r.ContentLength > MaxSize {
+		return ErrTooLarge
+	}
+	lockID := r.URL.Query().Get("ID")
+	// A state that has arrived is saved even if Terraform does not live to hear of it.
+	ctx := context.WithoutCancel(r.Context())
+	if err := requireLock(ctx, b.store, token.State, lockID); err != nil {
+		return err
+	}
+	sum := md5.New()
+	file, err := receive(ctx, b.store, io.TeeReader(r.Body, sum))
+	if err != nil {
+		return err
+	}
+	defer file.draft.Discard(ctx)
+	if claimed := r.Header.Get("Content-MD5"); claimed != "" && claimed != base64.StdEncoding.EncodeToString(sum.Sum(nil)) {
+		return &refusal{http.StatusBadRequest, "the body does not match its Content-MD5"}
+	}
+	return b.update(ctx, token, func(tx *store.Tx) error {
+		if err := requireLock(ctx, tx, token.State, lockID); err != nil {
+			return err
+		}
+		return file.save(ctx, tx, token.State, token.Run, func(latest store.StateVersion) error {
+			// A request that Terraform gave up on and repeated can still arrive after its next one.
+			if latest.Run == token.Run && latest.Lineage == file.lineage && latest.Serial > file.serial {
+				return &refusal{http.StatusConflict, fmt.Sprintf("this run has already saved serial %d", latest.Serial)}
+			}
+			return nil
+		})
+	})
+}
+
+// update runs fn only if the token is still good, since its run may have ended while the body arrived.
+func (b *Backend) update(ctx context.Context, token store.StateToken, fn func(*store.Tx) error) error {
+	return b.store.Update(ctx, func(tx *store.Tx) error {
+		if err := requireLive(ctx, tx, token); err != nil {
+			return err
+		}
+		return fn(tx)
+	})
+}

@@ -1,0 +1,131 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+)
+
+// Why a push is refused.
+var (
+	ErrLocked = errors.New("the state is locked")
+	ErrUnsafe = errors.New("the push would lose what the stored state records") // force overrides it
+)
+
+// incoming is a valid state file that is in the store, but not yet a version of any state.
+type incoming struct {
+	summary
+	draft *store.Draft
+}
+
+// receive checks a state file while it streams into the store.
+func receive(ctx context.Context, s *store.Store, r io.Reader) (*incoming, error) {
+	var file incoming
+	checked, sink := io.Pipe()
+	stored := make(chan error, 1)
+	go func() {
+		var err error
+		file.draft, err = s.DraftBlob(ctx, checked)
+		_ = checked.CloseWithError(err)
+		stored <- err
+	}()
+	var err error
+	file.summary, err = summarize(io.TeeReader(r, sink))
+	_ = sink.CloseWithError(err)
+	if storeErr := <-stored; err == nil {
+		err = storeErr
+	}
+	return &file, err
+}
+
+// save makes the file the state's current version, unless it is that already. mayReplace judges the version it would follow.
+func (f *incoming) save(ctx context.Context, tx *store.Tx, state, runID string, mayReplace func(store.StateVersion) error) error {
+	latest, err := tx.LatestState(ctx, state)
+	switch {
+	case errors.Is(err, run.ErrNotFound):
+	case err != nil:
+		return err
+	case latest.Hash == f.hash:
+		return nil
+	default:
+		if err := mayReplace(latest); err != nil {
+			return err
+		}
+	}
+	version := store.StateVersion{State: state, Serial: f.serial, Lineage: f.lineage, Hash: f.hash, Size: f.size, Run: runID}
+	return tx.AddStateVersion(ctx, version, f.draft)
+}
+
+// Pull writes a state's current version. It returns run.ErrNotFound if none was ever saved.
+func Pull(ctx context.Context, s *store.Store, state string, w io.Writer) error {
+	version, err := s.LatestState(ctx, state)
+	if err != nil {
+		return err
+	}
+	return copyBlob(ctx, s, version.Blob(), w)
+}
+
+func copyBlob(ctx context.Context, s *store.Store, key string, w io.Writer) error {
+	blob, err := s.OpenBlob(ctx, key)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(w, blob)
+	return errors.Join(err, blob.Close())
+}
+
+// Push makes r a state's current version. It refuses what is not a state file, and a state that Terraform has locked.
+// Without force it also refuses another lineage, an older serial, and the same serial with other content.
+func Push(ctx context.Context, s *store.Store, state string, r io.Reader, force bool) error {
+	return push(ctx, s, r, force, func(*store.Tx) (string, error) { return state, nil })
+}
+
+// push calls choose for the state's id, in the transaction that saves the file.
+func push(ctx context.Context, s *store.Store, r io.Reader, force bool, choose func(*store.Tx) (string, error)) error {
+	// In Windows PowerShell, `terraform state pull > FILE` writes UTF-16 with a byte order mark.
+	file, err := receive(ctx, s, transform.NewReader(r, unicode.BOMOverride(encoding.UTF8Validator)))
+	if err != nil {
+		return err
+	}
+	defer file.draft.Discard(ctx)
+	return s.Update(ctx, func(tx *store.Tx) error {
+		state, err := choose(tx)
+		if err != nil {
+			return err
+		}
+		held, err := tx.StateLock(ctx, state)
+		if err != nil {
+			return err
+		}
+		if held != nil {
+			return fmt.Errorf("%w by run %s: if that run has ended, comment `/unlock --state %s` on its pull request", ErrLocked, held.Run, held.ID)
+		}
+		return file.save(ctx, tx, state, "", func(latest store.StateVersion) error {
+			if force {
+				return nil
+			}
+			return file.follows(latest)
+		})
+	})
+}
+
+// follows refuses unless the file, whose content differs from latest, is a later version of the same state.
+func (f summary) follows(latest store.StateVersion) error {
+	switch {
+	case f.lineage != latest.Lineage:
+		return fmt.Errorf("%w: the file has lineage %q, and the stored state %q", ErrUnsafe, f.lineage, latest.Lineage)
+	case f.serial < latest.Serial:
+		return fmt.Errorf("%w: the file has serial %d, and the stored state is newer, at %d", ErrUnsafe, f.serial, latest.Serial)
+	case f.serial == latest.Serial:
+		return fmt.Errorf("%w: both have serial %d, but their content differs", ErrUnsafe, f.serial)
+	}
+	return nil
+}
