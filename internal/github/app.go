@@ -1,0 +1,138 @@
+// Package github is the bot's side of GitHub's API, and the only code that knows GitHub's types.
+//
+// Every request is retried by itself for a few seconds. Longer trouble is returned as an error,
+// and left to the queue.
+package github
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bradleyfalzon/ghinstallation/v2"
+	gh "github.com/google/go-github/v60/github"
+	"github.com/palantir/go-githubapp/githubapp"
+
+	"tfbot/internal/run"
+)
+
+const publicURL = "https://github.com"
+
+// Config says which GitHub to talk to, and as which App.
+type Config struct {
+	URL        string // https://github.com, which is the default, or an Enterprise Server
+	AppID      int64
+	PrivateKey []byte            // PEM
+	Transport  http.RoundTripper // nil for the default
+	Log        *slog.Logger
+}
+
+// App acts as one GitHub App, in all of its installations. It is safe for concurrent use.
+type App struct {
+	id      int64
+	web     string
+	log     *slog.Logger
+	pace    pace
+	clients githubapp.ClientCreator
+	signer  *ghinstallation.AppsTransport
+
+	self     *gh.Client // signs in as the App itself
+	selfHold hold
+	login    atomic.Pointer[string]
+
+	mu            sync.Mutex
+	installations map[int64]*installation
+}
+
+// New checks the configuration. It makes no request: Identify does.
+func New(config Config) (*App, error) {
+	web, rest, graphql, err := endpoints(config.URL)
+	if err != nil {
+		return nil, err
+	}
+	if config.AppID <= 0 {
+		return nil, fmt.Errorf("the App's ID must be a positive number, not %d", config.AppID)
+	}
+	key := bytes.TrimSpace(bytes.TrimPrefix(config.PrivateKey, []byte("\ufeff")))
+	base := &transport{next: cmp.Or(config.Transport, http.DefaultTransport), timeout: attemptTimeout}
+	signer, err := ghinstallation.NewAppsTransport(base, config.AppID, key)
+	if err != nil {
+		return nil, ErrPrivateKey // the parser's own message can quote the key
+	}
+	signer.BaseURL = rest
+
+	clients := githubapp.NewClientCreator(rest, graphql, config.AppID, key,
+		githubapp.WithTransport(base), githubapp.WithClientUserAgent("tfbot"))
+	self, err := clients.NewAppClient()
+	if err != nil {
+		return nil, fmt.Errorf("make the App's client: %w", err)
+	}
+	return &App{
+		id:            config.AppID,
+		web:           web,
+		log:           cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
+		pace:          defaultPace,
+		clients:       clients,
+		signer:        signer,
+		self:          self,
+		installations: map[int64]*installation{},
+	}, nil
+}
+
+// endpoints finds the site and its two APIs. Its errors do not quote the address, which may hold a password.
+func endpoints(address string) (web, rest, graphql string, err error) {
+	u, err := url.Parse(cmp.Or(strings.TrimSpace(address), publicURL))
+	if err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http") {
+		return "", "", "", fmt.Errorf("%w, such as %s", ErrURL, publicURL)
+	}
+	path := strings.TrimRight(u.Path, "/")
+	if u.User != nil || u.RawQuery != "" || u.Fragment != "" || (path != "" && path != "/api/v3") {
+		return "", "", "", fmt.Errorf("%w, with no user, path or query", ErrURL)
+	}
+	switch host := strings.ToLower(u.Host); host {
+	case "github.com", "www.github.com", "api.github.com":
+		return publicURL, "https://api.github.com", "https://api.github.com/graphql", nil
+	default:
+		web = u.Scheme + "://" + host
+		return web, web + "/api/v3", web + "/api/graphql", nil
+	}
+}
+
+// URL is the address of GitHub's site, with no slash at the end.
+func (a *App) URL() string {
+	return a.web
+}
+
+// Identify returns the account that owns the App. The error is ErrCredentials if GitHub rejects the ID or the key.
+func (a *App) Identify(ctx context.Context) (owner string, err error) {
+	app, err := asApp(ctx, a, func(c *gh.Client) (*gh.App, *gh.Response, error) {
+		return c.Apps.Get(ctx, "")
+	})
+	if errors.Is(err, run.ErrNotFound) {
+		return "", fmt.Errorf("%w: %s has no App %d", ErrCredentials, a.web, a.id)
+	}
+	if err != nil {
+		return "", fmt.Errorf("identify App %d: %w", a.id, err)
+	}
+	login := app.GetSlug() + "[bot]"
+	a.login.Store(&login)
+	return app.GetOwner().GetLogin(), nil
+}
+
+// botLogin is the author of the App's comments.
+func (a *App) botLogin(ctx context.Context) (string, error) {
+	if a.login.Load() == nil {
+		if _, err := a.Identify(ctx); err != nil {
+			return "", err
+		}
+	}
+	return *a.login.Load(), nil
+}

@@ -1,0 +1,99 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	gh "github.com/google/go-github/v60/github"
+
+	"tfbot/internal/run"
+)
+
+const maxCommentRunes = 65536
+
+// React puts eyes on a comment, to show that it was read. It is not worth a second attempt.
+func (a *App) React(ctx context.Context, repo run.Repo, comment int64) error {
+	client, err := a.installation(repo.Installation).client(a.clients)
+	if err == nil {
+		_, _, err = client.Reactions.CreateIssueCommentReaction(ctx, repo.Owner, repo.Name, comment, "eyes")
+	}
+	if err != nil {
+		return fmt.Errorf("react to comment %d in %s: %w", comment, repo.FullName(), tokenFailure(err))
+	}
+	return nil
+}
+
+// CreateComment posts a comment. The marker is a string in the body that no other comment of ours has:
+// after a failure that may have posted it, the comment is looked for before it is posted again.
+func (a *App) CreateComment(ctx context.Context, repo run.Repo, number int, body, marker string) (run.Comment, error) {
+	if err := checkBody(body); err != nil {
+		return run.Comment{}, err
+	}
+	if marker == "" || !strings.Contains(body, marker) {
+		return run.Comment{}, fmt.Errorf("the comment does not hold its marker %q", marker)
+	}
+	doubt := false
+	comment, err := asInstallation(ctx, a, repo.Installation, func(c *gh.Client) (run.Comment, *gh.Response, error) {
+		if doubt {
+			if found, err := a.FindComment(ctx, repo, number, marker); !errors.Is(err, run.ErrNotFound) {
+				return found, nil, err
+			}
+		}
+		posted, resp, err := c.Issues.CreateComment(ctx, repo.Owner, repo.Name, number, &gh.IssueComment{Body: &body})
+		doubt = doubt || unclear(err)
+		return toComment(posted), resp, err
+	})
+	if err != nil {
+		return run.Comment{}, fmt.Errorf("comment on %s#%d: %w", repo.FullName(), number, err)
+	}
+	return comment, nil
+}
+
+// FindComment returns our first comment that holds the marker. People can quote a marker, so theirs do not count.
+func (a *App) FindComment(ctx context.Context, repo run.Repo, number int, marker string) (run.Comment, error) {
+	login, err := a.botLogin(ctx)
+	if err != nil {
+		return run.Comment{}, err
+	}
+	comments, err := list(ctx, a, repo.Installation, func(c *gh.Client, page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
+		return c.Issues.ListComments(ctx, repo.Owner, repo.Name, number, &gh.IssueListCommentsOptions{ListOptions: page})
+	})
+	if err != nil {
+		return run.Comment{}, fmt.Errorf("list the comments on %s#%d: %w", repo.FullName(), number, err)
+	}
+	for _, comment := range comments {
+		if strings.EqualFold(comment.GetUser().GetLogin(), login) && strings.Contains(comment.GetBody(), marker) {
+			return toComment(comment), nil
+		}
+	}
+	return run.Comment{}, fmt.Errorf("our comment on %s#%d: %w", repo.FullName(), number, run.ErrNotFound)
+}
+
+// EditComment replaces a comment's body. The error is run.ErrNotFound if someone has deleted it.
+func (a *App) EditComment(ctx context.Context, repo run.Repo, id int64, body string) (run.Comment, error) {
+	if err := checkBody(body); err != nil {
+		return run.Comment{}, err
+	}
+	edited, err := asInstallation(ctx, a, repo.Installation, func(c *gh.Client) (*gh.IssueComment, *gh.Response, error) {
+		return c.Issues.EditComment(ctx, repo.Owner, repo.Name, id, &gh.IssueComment{Body: &body})
+	})
+	if err != nil {
+		return run.Comment{}, fmt.Errorf("edit comment %d in %s: %w", id, repo.FullName(), err)
+	}
+	return toComment(edited), nil
+}
+
+// checkBody refuses rather than cuts: what is cut from a plan would count as shown.
+func checkBody(body string) error {
+	if n := utf8.RuneCountInString(body); n == 0 || n > maxCommentRunes {
+		return fmt.Errorf("a comment must have 1 to %d characters, not %d", maxCommentRunes, n)
+	}
+	return nil
+}
+
+func toComment(comment *gh.IssueComment) run.Comment {
+	return run.Comment{ID: comment.GetID(), At: comment.GetUpdatedAt().Time}
+}

@@ -1,0 +1,133 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	gh "github.com/google/go-github/v60/github"
+
+	"tfbot/internal/run"
+)
+
+// Repos lists the repositories of all installations that are not suspended.
+// If some installations cannot be read, it returns the others' repositories along with the error.
+func (a *App) Repos(ctx context.Context) ([]run.Repo, error) {
+	installations, err := pages(
+		func(send request[[]*gh.Installation]) ([]*gh.Installation, error) { return asApp(ctx, a, send) },
+		func(c *gh.Client, page gh.ListOptions) ([]*gh.Installation, *gh.Response, error) {
+			return c.Apps.ListInstallations(ctx, &page)
+		})
+	if err != nil {
+		return nil, fmt.Errorf("list the App's installations: %w", unsure(err))
+	}
+	var repos []run.Repo
+	var failures []error
+	for _, inst := range installations {
+		if inst.SuspendedAt != nil {
+			continue
+		}
+		listed, err := list(ctx, a, inst.GetID(), func(c *gh.Client, page gh.ListOptions) ([]*gh.Repository, *gh.Response, error) {
+			result, resp, err := c.Apps.ListRepos(ctx, &page)
+			if err != nil {
+				return nil, resp, err
+			}
+			return result.Repositories, resp, nil
+		})
+		if err != nil {
+			failures = append(failures, fmt.Errorf("list the repositories of installation %d: %w", inst.GetID(), unsure(err)))
+		}
+		for _, repo := range listed {
+			repos = append(repos, toRepo(repo, inst.GetID()))
+		}
+	}
+	return repos, errors.Join(failures...)
+}
+
+// unsure keeps a list that could not be read from passing for proof that something is gone.
+func unsure(err error) error {
+	if errors.Is(err, run.ErrNotFound) {
+		return errors.New(err.Error())
+	}
+	return err
+}
+
+// Repo reads a repository afresh by its ID, following renames, transfers and a new installation.
+// The error is run.ErrNotFound only if no installation has it.
+func (a *App) Repo(ctx context.Context, repo run.Repo) (run.Repo, error) {
+	found, err := asInstallation(ctx, a, repo.Installation, func(c *gh.Client) (*gh.Repository, *gh.Response, error) {
+		return c.Repositories.GetByID(ctx, repo.ID)
+	})
+	if err == nil && found.GetPrivate() {
+		return toRepo(found, repo.Installation), nil
+	}
+	if err == nil {
+		// Any token reads a public repository, so that it answered proves nothing.
+		var inst *gh.Installation
+		inst, err = asApp(ctx, a, func(c *gh.Client) (*gh.Installation, *gh.Response, error) {
+			return c.Apps.FindRepositoryInstallation(ctx, found.GetOwner().GetLogin(), found.GetName())
+		})
+		if err == nil && inst.SuspendedAt == nil {
+			return toRepo(found, inst.GetID()), nil
+		}
+	}
+	if err != nil && !errors.Is(err, run.ErrNotFound) && !errors.Is(err, ErrNoAccess) && statusOf(err) != http.StatusForbidden {
+		return run.Repo{}, fmt.Errorf("read %s: %w", repo.FullName(), err)
+	}
+	return a.searchRepo(ctx, repo)
+}
+
+func (a *App) searchRepo(ctx context.Context, repo run.Repo) (run.Repo, error) {
+	all, err := a.Repos(ctx)
+	for _, candidate := range all {
+		if candidate.ID == repo.ID {
+			return candidate, nil
+		}
+	}
+	if err == nil {
+		err = run.ErrNotFound
+	}
+	return run.Repo{}, fmt.Errorf("look for %s in the App's installations: %w", repo.FullName(), err)
+}
+
+func toRepo(repo *gh.Repository, installation int64) run.Repo {
+	return run.Repo{
+		ID:            repo.GetID(),
+		Installation:  installation,
+		Owner:         repo.GetOwner().GetLogin(),
+		Name:          repo.GetName(),
+		DefaultBranch: repo.GetDefaultBranch(),
+		Private:       repo.GetPrivate(),
+	}
+}
+
+// BranchTip returns the commit that a branch points at.
+func (a *App) BranchTip(ctx context.Context, repo run.Repo, branch string) (string, error) {
+	ref, err := asInstallation(ctx, a, repo.Installation, func(c *gh.Client) (*gh.Reference, *gh.Response, error) {
+		return c.Git.GetRef(ctx, repo.Owner, repo.Name, "heads/"+branch)
+	})
+	if statusOf(err) == http.StatusConflict { // the repository has no commits
+		err = run.ErrNotFound
+	}
+	if err != nil {
+		return "", fmt.Errorf("read branch %q of %s: %w", branch, repo.FullName(), err)
+	}
+	return ref.GetObject().GetSHA(), nil
+}
+
+// CanWrite reports whether a user may push to the repository.
+func (a *App) CanWrite(ctx context.Context, repo run.Repo, login string) (bool, error) {
+	level, err := asInstallation(ctx, a, repo.Installation, func(c *gh.Client) (*gh.RepositoryPermissionLevel, *gh.Response, error) {
+		return c.Repositories.GetPermissionLevel(ctx, repo.Owner, repo.Name, url.PathEscape(login))
+	})
+	if errors.Is(err, run.ErrNotFound) { // no such user
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("read the permission of %q in %s: %w", login, repo.FullName(), err)
+	}
+	permission := level.GetPermission() // "write" includes maintainers
+	return permission == "admin" || permission == "write", nil
+}

@@ -1,0 +1,122 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	gh "github.com/google/go-github/v60/github"
+	"github.com/sethvargo/go-retry"
+)
+
+// pace is how hard a request is tried.
+type pace struct {
+	first, most time.Duration // the waits between attempts double from first to most
+	retries     uint64
+	patience    time.Duration // the longest wait that GitHub may ask for without the request failing
+	budget      time.Duration // no attempt starts later than this
+}
+
+var defaultPace = pace{first: 100 * time.Millisecond, most: time.Second, retries: 11, patience: 10 * time.Second, budget: 30 * time.Second}
+
+// hold remembers a rate limit that was too long to wait for. GitHub may ban those who go on asking.
+type hold struct {
+	limit atomic.Pointer[LimitError]
+}
+
+// errAgain marks a failure that the caller knows to be worth another attempt.
+var errAgain = errors.New("may pass on another attempt")
+
+// persist makes attempts until one succeeds, one fails for good, or the pace is used up.
+// Attempts that are not safe to repeat must check for themselves what the last one did.
+func (a *App) persist(ctx context.Context, h *hold, attempt func() error) error {
+	var asked time.Duration
+	steps := retry.WithMaxRetries(a.pace.retries,
+		retry.WithJitterPercent(20, retry.WithCappedDuration(a.pace.most, retry.NewExponential(a.pace.first))))
+	deadline := time.Now().Add(a.pace.budget)
+	backoff := retry.BackoffFunc(func() (time.Duration, bool) {
+		wait, stop := steps.Next()
+		wait = max(wait, asked)
+		return wait, stop || asked > a.pace.patience || time.Until(deadline) < wait
+	})
+	return retry.Do(ctx, backoff, func(context.Context) error {
+		if limit := h.limit.Load(); limit != nil && time.Until(limit.Until) > 0 {
+			asked = time.Until(limit.Until)
+			return retry.RetryableError(limit)
+		}
+		err := attempt()
+		asked = 0
+		if limit, ok := errors.AsType[*LimitError](err); ok {
+			if asked = time.Until(limit.Until); asked > a.pace.patience {
+				h.limit.Store(limit)
+			}
+		} else if !unclear(err) && !errors.Is(err, errAgain) {
+			return err
+		} else if refused, ok := errors.AsType[*statusError](err); ok {
+			asked = refused.wait
+		}
+		a.log.DebugContext(ctx, "a request to GitHub failed", "error", err)
+		return retry.RetryableError(err)
+	})
+}
+
+// request is one call of go-github's.
+type request[T any] func(*gh.Client) (T, *gh.Response, error)
+
+// asApp makes a request with the App's own key.
+func asApp[T any](ctx context.Context, a *App, send request[T]) (result T, err error) {
+	err = a.persist(ctx, &a.selfHold, func() (err error) {
+		result, _, err = send(a.self)
+		if statusOf(err) == http.StatusUnauthorized {
+			return fmt.Errorf("%w: %w", ErrCredentials, err)
+		}
+		return err
+	})
+	return result, err
+}
+
+// asInstallation makes a request with an installation's token, and replaces a token that GitHub no longer takes.
+func asInstallation[T any](ctx context.Context, a *App, id int64, send request[T]) (result T, err error) {
+	inst := a.installation(id)
+	err = a.persist(ctx, &inst.hold, func() error {
+		client, err := inst.client(a.clients)
+		if err != nil {
+			return err
+		}
+		result, _, err = send(client)
+		if err = tokenFailure(err); statusOf(err) == http.StatusUnauthorized {
+			inst.dropTokens(client)
+			return fmt.Errorf("%w (%w)", err, errAgain)
+		}
+		return err
+	})
+	return result, err
+}
+
+// list reads every page with an installation's token. Each page is retried by itself.
+func list[T any](ctx context.Context, a *App, id int64, page func(*gh.Client, gh.ListOptions) ([]T, *gh.Response, error)) ([]T, error) {
+	return pages(func(send request[[]T]) ([]T, error) { return asInstallation(ctx, a, id, send) }, page)
+}
+
+func pages[T any](as func(request[[]T]) ([]T, error), page func(*gh.Client, gh.ListOptions) ([]T, *gh.Response, error)) ([]T, error) {
+	var all []T
+	for next := 1; next != 0; {
+		items, err := as(func(c *gh.Client) ([]T, *gh.Response, error) {
+			items, resp, err := page(c, gh.ListOptions{Page: next, PerPage: pageSize})
+			if err == nil {
+				next = resp.NextPage
+			}
+			return items, resp, err
+		})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, items...)
+	}
+	return all, nil
+}
+
+const pageSize = 100

@@ -1,0 +1,72 @@
+package webhook
+
+import (
+	"strings"
+	"time"
+
+	"tfbot/internal/run"
+)
+
+// payload is the little that is read from any event. go-github's own types fail on fields that do not matter here.
+type payload struct {
+	Action       string     `json:"action"`
+	Sender       account    `json:"sender"`
+	Repository   repository `json:"repository"`
+	Installation struct {
+		ID int64 `json:"id"`
+	} `json:"installation"`
+
+	Ref         string `json:"ref"`
+	PullRequest struct {
+		Number int `json:"number"`
+	} `json:"pull_request"`
+
+	Issue struct {
+		Number      int       `json:"number"`
+		PullRequest *struct{} `json:"pull_request"`
+	} `json:"issue"`
+	Comment struct {
+		ID        int64     `json:"id"`
+		Body      string    `json:"body"`
+		User      account   `json:"user"`
+		CreatedAt time.Time `json:"created_at"`
+	} `json:"comment"`
+
+	CheckRun        checked `json:"check_run"`
+	CheckSuite      checked `json:"check_suite"`
+	RequestedAction struct {
+		Identifier string `json:"identifier"`
+	} `json:"requested_action"`
+
+	Repositories []repository `json:"repositories"`
+	Added        []repository `json:"repositories_added"`
+	Removed      []repository `json:"repositories_removed"`
+}
+
+type account struct {
+	Login string `json:"login"`
+	Type  string `json:"type"`
+}
+
+type checked struct {
+	HeadSHA    string `json:"head_sha"`
+	ExternalID string `json:"external_id"`
+}
+
+// repository has no owner, because an installation's events name it only in full_name.
+type repository struct {
+	ID            int64  `json:"id"`
+	FullName      string `json:"full_name"`
+	DefaultBranch string `json:"default_branch"`
+	Private       bool   `json:"private"`
+}
+
+func (p *payload) repo(r repository) run.Repo {
+	owner, name, _ := strings.Cut(r.FullName, "/")
+	return run.Repo{ID: r.ID, Installation: p.Installation.ID, Owner: owner, Name: name, DefaultBranch: r.DefaultBranch, Private: r.Private}
+}
+
+// hint starts a hint about the event's own repository.
+func (p *payload) hint(kind run.HintKind) run.Hint {
+	return run.Hint{Kind: kind, Repo: p.repo(p.Repository), Actor: p.Sender.Login}
+}

@@ -1,0 +1,177 @@
+package webhook
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"tfbot/internal/run"
+)
+
+// MaxCommand is the most of a comment, in bytes, that a hint keeps.
+const MaxCommand = 64 << 10
+
+// ErrMalformed means that a delivery is not what GitHub sends. Trying it again will not help.
+var ErrMalformed = errors.New("malformed event")
+
+var translators = map[string]func(*payload) []run.Hint{
+	"pull_request":              pullHints,
+	"issue_comment":             commentHints,
+	"push":                      pushHints,
+	"check_run":                 checkRunHints,
+	"check_suite":               checkSuiteHints,
+	"repository":                repositoryHints,
+	"installation":              installationHints,
+	"installation_repositories": installationHints,
+}
+
+// Events lists, in order, the events that can give hints.
+func Events() []string {
+	return slices.Sorted(maps.Keys(translators))
+}
+
+// Translate returns the hints of one delivery: none for an event that does not matter.
+// A comment's key is its ID, so that it commands once however it arrives. Other keys come from the delivery's GUID.
+func Translate(event, guid string, body []byte) ([]run.Hint, error) {
+	translate, ok := translators[event]
+	if !ok {
+		return nil, nil
+	}
+	var p payload
+	if err := json.Unmarshal(body, &p); err != nil {
+		return nil, fmt.Errorf("%w: %s: %w", ErrMalformed, event, err)
+	}
+	hints := translate(&p)
+	for i := range hints {
+		hint := &hints[i]
+		if field := lacking(*hint, guid); field != "" {
+			return nil, fmt.Errorf("%w: %s has no %s", ErrMalformed, event, field)
+		}
+		switch {
+		case hint.Kind == run.HintComment:
+			hint.Key = fmt.Sprintf("comment:%d", hint.Comment)
+		case len(hints) > 1:
+			hint.Key = fmt.Sprintf("delivery:%s:%d", guid, hint.Repo.ID)
+		default:
+			hint.Key = "delivery:" + guid
+		}
+	}
+	return hints, nil
+}
+
+// lacking names something that a hint is useless without, or is empty.
+func lacking(hint run.Hint, guid string) string {
+	comment, button := hint.Kind == run.HintComment, hint.Kind == run.HintButton
+	switch {
+	case hint.Repo.ID <= 0 || hint.Repo.Owner == "" || hint.Repo.Name == "":
+		return "repository"
+	case hint.Repo.Installation <= 0:
+		return "installation (it must come from the App's webhook, not a repository's)"
+	case guid == "" && !comment:
+		return "delivery ID"
+	case hint.Pull <= 0 && (comment || hint.Kind == run.HintPull):
+		return "pull request number"
+	case hint.Actor == "" && (comment || button):
+		return "user"
+	case comment && (hint.Comment <= 0 || hint.At.IsZero()):
+		return "comment ID and time"
+	case button && (hint.Button == "" || hint.Commit == ""):
+		return "action and commit"
+	}
+	return ""
+}
+
+func pullHints(p *payload) []run.Hint {
+	switch p.Action {
+	case "opened", "reopened", "synchronize", "edited", "closed", "ready_for_review", "converted_to_draft":
+		hint := p.hint(run.HintPull)
+		hint.Pull = p.PullRequest.Number
+		return []run.Hint{hint}
+	}
+	return nil
+}
+
+func commentHints(p *payload) []run.Hint {
+	text := strings.TrimLeftFunc(p.Comment.Body, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
+	if p.Action != "created" || p.Issue.PullRequest == nil || p.Comment.User.Type == "Bot" || !strings.HasPrefix(text, "/") {
+		return nil
+	}
+	hint := p.hint(run.HintComment)
+	hint.Actor, hint.Pull = p.Comment.User.Login, p.Issue.Number
+	hint.Comment, hint.At, hint.Body = p.Comment.ID, p.Comment.CreatedAt, p.Comment.Body
+	if len(hint.Body) > MaxCommand {
+		hint.Body = prefix(text, MaxCommand)
+		if len(text) > MaxCommand && !strings.Contains(hint.Body, "\n") {
+			// Part of a command line is another command. With no such flag, it is refused whole.
+			verb := strings.Fields(hint.Body)[0]
+			hint.Body = prefix(verb, 64) + " --line-too-long"
+		}
+	}
+	return []run.Hint{hint}
+}
+
+func pushHints(p *payload) []run.Hint {
+	branch, ok := strings.CutPrefix(p.Ref, "refs/heads/")
+	if !ok {
+		return nil
+	}
+	hint := p.hint(run.HintPush)
+	hint.Branch = branch
+	return []run.Hint{hint}
+}
+
+func checkRunHints(p *payload) []run.Hint {
+	subject, _, err := run.ParseCheckID(p.CheckRun.ExternalID)
+	if err != nil || subject.Repo != p.Repository.ID {
+		return nil // another App's check
+	}
+	hint := p.hint(run.HintButton)
+	hint.Check, hint.Commit, hint.Pull = p.CheckRun.ExternalID, p.CheckRun.HeadSHA, subject.Pull()
+	switch p.Action {
+	case "rerequested":
+		hint.Button = run.PlanButton
+	case "requested_action":
+		hint.Button = p.RequestedAction.Identifier
+	default:
+		return nil
+	}
+	return []run.Hint{hint}
+}
+
+// checkSuiteHints need not ask whose suite it is: GitHub sends "rerequested" only to the App that owns it.
+func checkSuiteHints(p *payload) []run.Hint {
+	if p.Action != "rerequested" {
+		return nil
+	}
+	hint := p.hint(run.HintButton)
+	hint.Button, hint.Commit = run.PlanButton, p.CheckSuite.HeadSHA
+	return []run.Hint{hint}
+}
+
+func repositoryHints(p *payload) []run.Hint {
+	return []run.Hint{p.hint(run.HintRepo)}
+}
+
+func installationHints(p *payload) []run.Hint {
+	var hints []run.Hint
+	for _, repo := range slices.Concat(p.Repositories, p.Added, p.Removed) {
+		hints = append(hints, run.Hint{Kind: run.HintRepo, Repo: p.repo(repo), Actor: p.Sender.Login})
+	}
+	return hints
+}
+
+// prefix is at most size bytes of text, ending on a character.
+func prefix(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	for size > 0 && !utf8.RuneStart(text[size]) {
+		size--
+	}
+	return text[:size]
+}
