@@ -29,7 +29,15 @@ type Set struct {
 
 	byName  map[string]*Workspace
 	byState map[string]*Workspace
-	modules map[string]*module // by directory
+	dirs    map[string]outline // each directory that has Terraform files
+	mounts  map[string]bool    // the paths of links and submodules
+}
+
+// outline is what Compare needs to know of a directory, be it a workspace or not.
+type outline struct {
+	files    int // Terraform files
+	declared []string
+	problems []run.Problem
 }
 
 // Named returns the workspace with that name, or nil.
@@ -54,6 +62,11 @@ type Workspace struct {
 	Opaque     bool              // Declared is not known
 	Problems   []run.Problem     // why it cannot be run
 	Hints      []run.Text
+
+	matched  bool   // found by discovery or a glob, and not listed by itself
+	home     string // Dir, with links followed
+	code     string // a hash of the root module's Terraform files, wherever they are
+	location location
 }
 
 // State says where a workspace's state is.
@@ -85,5 +98,3 @@ type Difference struct {
 	Note     run.Text      // one sentence for the comment
 	Problems []run.Problem // why it is Unclear
 }
-
-type module struct{}

@@ -1,0 +1,207 @@
+package workspace
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"tfbot/internal/config"
+	"tfbot/internal/run"
+)
+
+// builder works out one workspace.
+type builder struct {
+	*load
+	w        *Workspace
+	root     *module         // nil if it is fetched, or in a submodule
+	included map[string]bool // directories
+	calling  map[string]bool // modules that have been entered: true until they are left
+}
+
+// build completes a draft. A leftover is an entry whose directory has no Terraform files.
+func (l *load) build(d *draft) (w *Workspace, leftover bool) {
+	w = &Workspace{
+		Workspace:  d.Workspace,
+		Discovered: d.discovered,
+		Inputs:     map[string]string{EntryInput: hash(d.settingsID, d.Dir)},
+		matched:    d.matched,
+		home:       d.home.path,
+	}
+	b := &builder{load: l, w: w, included: map[string]bool{}, calling: map[string]bool{}}
+	if err := config.CheckName(w.Name); err != nil {
+		b.complain("%v; give this directory an entry with a name", err)
+	}
+	leftover = !b.findRoot()
+	if b.root != nil {
+		w.Declared, w.code = b.root.declared, b.root.code
+		b.includeModule(b.root)
+	}
+	w.Opaque = b.root == nil || len(b.root.problems) > 0
+	if leftover {
+		w.location = location{unreadable: true}
+		b.complain("%s has no Terraform files; correct dir, or remove the entry", w.Dir)
+	} else {
+		b.includeEntry()
+		w.location = b.locate()
+		b.checkState()
+		b.checkDiscovered(b.unsetVariables())
+	}
+	w.State = w.location.state(w.Name)
+	w.Digest = digest(w.Inputs)
+	return w, leftover
+}
+
+func (b *builder) complain(format string, args ...any) {
+	b.w.Problems = append(b.w.Problems, b.w.problem(b.config.Path, fmt.Sprintf(format, args...)))
+}
+
+// findRoot reports whether there is a root module, and sets it if its files are at hand.
+func (b *builder) findRoot() bool {
+	w := b.w
+	switch {
+	case w.Inline != "":
+		inline := moduleFile{parsed: parseTerraform([]byte(w.Inline), false), path: "inline", id: hash(w.Inline)}
+		b.root = mergeModule("", []moduleFile{inline})
+		for i, problem := range b.root.problems {
+			b.root.problems[i] = w.problem(b.config.Path, fmt.Sprintf("line %d of inline: %s", problem.Line, problem.Message))
+			b.root.problems[i].Detail = problem.Detail
+		}
+		if b.root.backend != nil {
+			b.root.backend.path, b.root.backend.line = b.config.Path, w.Line
+		}
+	case w.Source != "":
+		local, isLocal := config.LocalPath(w.Source)
+		if !isLocal {
+			break
+		}
+		if home := b.follow(".", local); !b.useDir(home) {
+			b.complain("source %s has no Terraform files", w.Source)
+		}
+	default:
+		home := b.follow(".", w.Dir)
+		if home.path == "" {
+			b.complain("dir leads out of the repository through a link")
+			return true
+		}
+		return b.useDir(home)
+	}
+	return true
+}
+
+func (b *builder) useDir(home resolved) bool {
+	if home.submodule {
+		return true
+	}
+	b.w.home = home.path
+	// Terraform would pass over these files, and plan to destroy what they declare.
+	if b.w.Engine == "" && usesTofu(b.terraformFiles[home.path]) {
+		b.w.Engine = "tofu"
+	}
+	if b.root = b.module(home.path, b.w.Engine); b.root != nil && len(b.root.files) == 0 {
+		b.complain("engine is terraform, which reads none of the .tofu files in %s", home.path)
+	}
+	return b.root != nil
+}
+
+// namedFile parses a var or backend file. It returns nil if the file is not at hand or does not parse.
+func (b *builder) namedFile(file string, as format) *parsed {
+	if b.root == nil || b.root.dir == "" {
+		return nil
+	}
+	r := b.include(b.root.dir, file)
+	f, found := b.files[r.path]
+	switch {
+	case r.path == "":
+		b.complain("%s leaves the repository", file)
+	case r.submodule:
+	case found:
+		content := b.parse(f, as, strings.HasSuffix(file, ".json"))
+		if len(content.problems) == 0 {
+			return content
+		}
+		// A script may be about to decrypt or fill in the file.
+		if !b.scripted() {
+			b.w.Problems = append(b.w.Problems, at(r.path, content.problems)...)
+		}
+	case !b.downloadable(file) && !b.scripted():
+		b.complain("%s does not exist (%s is relative to the module's directory)", r.path, file)
+	}
+	return nil
+}
+
+func (b *builder) downloadable(file string) bool {
+	return !config.Escapes(file) && slices.ContainsFunc(b.w.Downloads, func(d config.Download) bool {
+		return within(file, path.Clean(d.Path))
+	})
+}
+
+// scripted reports whether a script runs before the plan, and so might write files or set variables.
+func (b *builder) scripted() bool {
+	return slices.ContainsFunc(run.PlanTasks(), func(task run.Task) bool {
+		_, ok := b.w.Tasks[task]
+		return ok && task != run.PostPlan
+	})
+}
+
+// unsetVariables reads the var files, and lists the required variables that surely have no value.
+func (b *builder) unsetVariables() []string {
+	if b.root == nil {
+		return nil
+	}
+	files := slices.Clone(b.w.VarFiles)
+	for _, p := range b.children[b.root.dir] {
+		if autoLoaded(p) && !b.isDir(p) {
+			files = append(files, path.Base(p))
+		}
+	}
+	set, sure := map[string]bool{}, !b.scripted() && len(b.w.Downloads) == 0
+	for _, file := range files {
+		content := b.namedFile(file, varFile)
+		if content == nil {
+			sure = false
+			continue
+		}
+		for _, name := range content.names {
+			set[name] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(b.root.required), func(name string) bool {
+		_, inEnv := b.w.Env["TF_VAR_"+name]
+		return !sure || set[name] || inEnv || b.w.Vars[name] != nil
+	})
+}
+
+// checkState reports whatever would lose the state, or send it elsewhere than the bot believes.
+func (b *builder) checkState() {
+	w := b.w
+	if w.location.kind == "local" {
+		w.Problems = append(w.Problems, run.Problem{Path: w.location.path, Line: w.location.line,
+			Message: `backend "local" would lose its state after each run; remove the block, so that tfbot keeps the state, ` +
+				"and bring in any existing state with `tfbot state push`"})
+	}
+	if !w.location.kept {
+		return
+	}
+	if committed := path.Join(w.home, "terraform.tfstate"); w.home != "" && b.files[committed].Path != "" {
+		w.Problems = append(w.Problems, run.Problem{Path: committed,
+			Message: "tfbot keeps this module's state and would ignore this file; bring it in with `tfbot state push`, then remove it"})
+	}
+	if w.TerraformWorkspace != "" {
+		b.complain("terraformWorkspace needs a backend; remove it, as tfbot keeps a separate state for each entry")
+	}
+	if len(w.BackendConfig) > 0 {
+		b.complain("backendConfig is set, but the module has no backend block; add one, or remove backendConfig so that tfbot keeps the state")
+	}
+	names := slices.Collect(maps.Keys(w.Env))
+	for _, script := range w.Tasks {
+		names = slices.AppendSeq(names, maps.Keys(script.Env))
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if strings.HasPrefix(name, "TF_HTTP_") {
+			b.complain(`env cannot set %s while tfbot keeps the state; to use a server of your own, add backend "http" {} to the module`, name)
+		}
+	}
+}

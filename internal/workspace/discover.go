@@ -1,0 +1,163 @@
+package workspace
+
+import (
+	"encoding/json"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"tfbot/internal/config"
+)
+
+// draft is a workspace of which only the entry is known.
+type draft struct {
+	config.Workspace
+	discovered, matched bool
+	settingsID          string
+	home                resolved
+}
+
+// drafts lists entries, what their globs match, and what discovery finds. It stops soon after the limit is passed.
+func (l *load) drafts() []*draft {
+	var all []*draft
+	listed, covered := map[string]bool{}, map[string]bool{}
+	add := func(d draft) {
+		if d.Dir != "" {
+			d.home = l.resolve(".", d.Dir)
+			covered[d.home.path] = true
+		}
+		all = append(all, &d)
+	}
+	for _, entry := range l.config.Workspaces {
+		if !config.IsGlob(entry.Dir) {
+			listed[entry.Dir] = true
+			add(draft{Workspace: entry, settingsID: settingsID(entry)})
+		}
+	}
+	for _, entry := range l.config.Workspaces {
+		if !config.IsGlob(entry.Dir) || len(all) > config.MaxWorkspaces {
+			continue
+		}
+		id := settingsID(entry)
+		for _, dir := range l.moduleDirs(entry.Dir) {
+			if !listed[dir] && !l.excluded(dir) {
+				add(draft{Workspace: entry.For(dir), matched: true, settingsID: id})
+			}
+		}
+	}
+	if l.config.Discover {
+		id := settingsID(l.config.Defaults)
+		for _, dir := range l.rootModules() {
+			if !covered[dir] && !l.excluded(dir) {
+				add(draft{Workspace: l.config.Defaults.For(dir), discovered: true, matched: true, settingsID: id})
+			}
+		}
+	}
+	return all
+}
+
+// settingsID covers all of an entry that can change a plan, but for its directory.
+func settingsID(entry config.Workspace) string {
+	entry.Name, entry.Dir, entry.MovedFrom, entry.Rules = "", "", "", config.Rules{}
+	text, _ := json.Marshal(entry) // its only raw values are those that config wrote
+	return hash(string(text))
+}
+
+// moduleDirs lists the directories with Terraform files that a pattern matches.
+func (l *load) moduleDirs(pattern string) []string {
+	var dirs []string
+	visit := func(p string) bool {
+		if len(l.terraformFiles[p]) > 0 && doublestar.MatchUnvalidated(pattern, p) {
+			dirs = append(dirs, p)
+		}
+		return true
+	}
+	base, _ := doublestar.SplitPattern(pattern)
+	if base != "." {
+		visit(base)
+	}
+	l.walk(base, visit)
+	return dirs
+}
+
+func (l *load) excluded(dir string) bool {
+	return slices.ContainsFunc(l.config.Exclude, func(pattern string) bool {
+		return pattern == dir || matchesOrUnder(pattern, dir)
+	})
+}
+
+// matchesOrUnder reports whether a pattern matches p or a directory above it, other than the root.
+func matchesOrUnder(pattern, p string) bool {
+	for ; p != "."; p = path.Dir(p) {
+		if doublestar.MatchUnvalidated(pattern, p) {
+			return true
+		}
+	}
+	return false
+}
+
+var sampleDirs = []string{"modules", "examples", "test", "tests", "fixtures"}
+
+func (l *load) rootModules() []string {
+	dirs := slices.Sorted(maps.Keys(l.terraformFiles))
+	callees, called := map[string][]string{}, map[string]bool{}
+	for _, dir := range dirs {
+		for _, c := range l.module(dir, "").calls {
+			if rel, ok := c.local(); ok {
+				callee := l.resolve(dir, rel).path
+				callees[dir], called[callee] = append(callees[dir], callee), true
+			}
+		}
+	}
+	used := map[string]bool{}
+	for _, dir := range dirs {
+		if !called[dir] {
+			reach(callees, dir, used)
+		}
+	}
+	return slices.DeleteFunc(dirs, func(dir string) bool {
+		// Modules that are called only from their own cycle count as roots, or the cycle would pass unseen.
+		if called[dir] && (used[dir] || !reach(callees, dir, map[string]bool{})[dir]) {
+			return true
+		}
+		sample := slices.ContainsFunc(strings.Split(dir, "/"), func(name string) bool { return slices.Contains(sampleDirs, name) })
+		return sample && l.module(dir, "").backend == nil
+	})
+}
+
+// reach adds to seen all that dir calls, directly or not.
+func reach(callees map[string][]string, dir string, seen map[string]bool) map[string]bool {
+	for _, callee := range callees[dir] {
+		if !seen[callee] {
+			seen[callee] = true
+			reach(callees, callee, seen)
+		}
+	}
+	return seen
+}
+
+// claim notes what is a workspace's own, and so no input of the workspaces around it.
+func (l *load) claim(d *draft) {
+	if len(l.terraformFiles[d.home.path]) == 0 {
+		return
+	}
+	l.roots[d.home.path] = true
+	for _, file := range slices.Concat(d.VarFiles, backendFiles(d.BackendConfig)) {
+		if !autoLoaded(file) {
+			l.named[path.Join(d.home.path, file)] = true
+		}
+	}
+}
+
+func backendFiles(backendConfig []string) []string {
+	return slices.DeleteFunc(slices.Clone(backendConfig), func(item string) bool { return strings.Contains(item, "=") })
+}
+
+// autoLoaded reports whether Terraform reads a var file of that name without being told to.
+func autoLoaded(file string) bool {
+	name := strings.TrimSuffix(path.Base(file), ".json")
+	return name == "terraform.tfvars" || strings.HasSuffix(name, ".auto.tfvars")
+}

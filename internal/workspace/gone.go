@@ -1,0 +1,190 @@
+package workspace
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"tfbot/internal/run"
+)
+
+// survivors indexes the workspaces of after that might be, or hold the state of, one that is gone.
+type survivors struct {
+	unreadable []*Workspace
+	withState  []*Workspace // those with a backend
+	uncertain  []*Workspace // those of them whose state is not certain
+	byPlace    map[string][]*Workspace
+	byHome     map[string][]*Workspace
+
+	// These hold newcomers only: the workspaces that have no known past.
+	newcomers, opaque []*Workspace
+	newIn, declaring  map[string][]*Workspace
+}
+
+func placeKey(w *Workspace) string {
+	return hash(w.location.kind, digest(w.location.places))
+}
+
+func (c *comparison) survivors() *survivors {
+	home := func(w *Workspace) string { return w.home }
+	s := &survivors{
+		byHome:    group(c.after.Workspaces, home),
+		newcomers: append(c.open(c.after), c.contested...),
+		declaring: map[string][]*Workspace{},
+	}
+	for _, w := range c.after.Workspaces {
+		switch {
+		case w.location.unreadable:
+			s.unreadable = append(s.unreadable, w)
+		case !w.State.Kept:
+			if s.withState = append(s.withState, w); !w.State.Certain {
+				s.uncertain = append(s.uncertain, w)
+			}
+		}
+	}
+	s.byPlace, s.newIn = group(s.withState, placeKey), group(s.newcomers, home)
+	for _, w := range s.newcomers {
+		if w.Opaque {
+			s.opaque = append(s.opaque, w)
+		}
+		for _, address := range w.Declared {
+			s.declaring[address] = append(s.declaring[address], w)
+		}
+	}
+	return s
+}
+
+// judgeGone decides what happens to each workspace that nothing in after is known to continue.
+func (c *comparison) judgeGone() {
+	s := c.survivors()
+	leftovers := group(c.after.Leftovers, func(w *Workspace) string { return w.Name })
+	for _, old := range c.open(c.before) {
+		d := Difference{Before: old}
+		d.Kind, d.Note, d.Problems = c.judge(old, s, leftovers[old.Name])
+		c.settle(d)
+	}
+}
+
+func (c *comparison) judge(old *Workspace, s *survivors, leftover []*Workspace) (Kind, run.Text, []run.Problem) {
+	forgotten := func(why run.Text) (Kind, run.Text, []run.Problem) {
+		if old.State.Kept {
+			return Forgotten, why + ", so nothing is destroyed; `tfbot state pull` still gets its state.", nil
+		}
+		return Forgotten, why + ", so nothing is destroyed, and its state stays in its backend.", nil
+	}
+	unclear := func(format string, args ...any) (Kind, run.Text, []run.Problem) {
+		return Unclear, "", []run.Problem{{Message: fmt.Sprintf("%q is gone, but ", old.Name) + fmt.Sprintf(format, args...)}}
+	}
+	const choices = "; if it moved, give the entry that takes over movedFrom: %s; to let go of it and destroy nothing, list it under forget; "
+
+	remains := old.matched && c.after.has(old.home)
+	switch holder, namesake := c.after.WithState(old.State.Key), c.after.Named(old.Name); {
+	case len(c.after.Problems) > 0:
+		return Unclear, "", c.after.Problems
+	case holder != nil && !old.State.Kept:
+		return forgotten(run.Code(holder.Name) + " has the same state")
+	case c.forget[old.Name] || old.Dir != "" && c.forget[old.Dir]:
+		return forgotten("It is listed under `forget`")
+	case remains && len(c.after.dirs[old.home].problems) > 0:
+		return Unclear, "", c.after.dirs[old.home].problems
+	case namesake != nil && namesake.home == old.home:
+		return forgotten("Its name now leads to another state")
+	}
+	if heirs := c.heirs(old, s, remains); len(heirs) > 0 {
+		return unclear("it may have become %s"+choices+"to destroy it, delete it in a pull request of its own", names(heirs), old.Name)
+	}
+	if remains {
+		return forgotten("Its files remain and are only no longer a workspace")
+	}
+	if broken := c.unreadable(old, s); broken != nil {
+		kind, note, problems := unclear("%q does not parse and may have its state; fix that first", broken.Name)
+		return kind, note, append(problems, broken.Problems...)
+	}
+	if holders := s.possibleHolders(old); len(holders) > 0 {
+		return unclear("it cannot be told whether its state is that of %s"+choices+
+			"to destroy it, first remove its resources and apply that", names(holders), old.Name)
+	}
+	if c.ignoreDelete(old) {
+		return forgotten("It has `ignoreDelete`")
+	}
+	for _, dir := range c.movedTo[old] {
+		switch {
+		case len(leftover) > 0:
+			return unclear("its files moved to %s and its entry still has dir: %s; correct dir, or remove the entry", dir, old.Dir)
+		case old.matched && len(s.byHome[dir]) == 0 && overlap(old.Declared, c.after.dirs[dir].declared):
+			return forgotten("Its files moved to " + run.Code(dir) + ", which is not a workspace")
+		}
+	}
+	return Deleted, "", nil
+}
+
+// has reports whether a directory has Terraform files, or may have some behind a link or in a submodule.
+func (s *Set) has(dir string) bool {
+	for p := dir; p != "." && p != ""; p = path.Dir(p) {
+		if s.mounts[p] {
+			return true
+		}
+	}
+	return s.dirs[dir].files > 0
+}
+
+// heirs lists the workspaces that old may have become, where the bot keeps the state of one of the two.
+// Between two backends, the settings decide.
+func (c *comparison) heirs(old *Workspace, s *survivors, remains bool) []*Workspace {
+	groups := [][]*Workspace{s.newIn[old.home]}
+	if remains && !old.State.Kept {
+		return nil
+	}
+	if !remains {
+		for _, dir := range c.movedTo[old] {
+			if old.State.Kept || overlap(old.Declared, c.after.dirs[dir].declared) {
+				groups = append(groups, s.byHome[dir])
+			}
+		}
+		for _, address := range old.Declared {
+			groups = append(groups, s.declaring[address])
+		}
+		if groups = append(groups, s.opaque); old.Opaque {
+			groups = append(groups, s.newcomers)
+		}
+	}
+	return firstFew(func(w *Workspace) bool { return old.State.Kept || w.State.Kept }, groups...)
+}
+
+// unreadable returns a workspace that does not parse and might have old's state.
+func (c *comparison) unreadable(old *Workspace, s *survivors) *Workspace {
+	for _, w := range s.unreadable {
+		if was := c.before.Named(w.Name); !old.State.Kept || was == nil || was.Digest != w.Digest {
+			return w
+		}
+	}
+	return nil
+}
+
+// possibleHolders lists the workspaces whose backend cannot be shown to hold another state than old's.
+func (s *survivors) possibleHolders(old *Workspace) []*Workspace {
+	mayHold := func(w *Workspace) bool { return old.location.mayBe(w.location) }
+	switch {
+	case old.State.Kept:
+		return nil
+	case old.State.Certain:
+		return firstFew(mayHold, s.byPlace[placeKey(old)], s.uncertain)
+	}
+	return firstFew(mayHold, s.withState)
+}
+
+// firstFew returns enough distinct workspaces that pass a test to write a message.
+func firstFew(pass func(*Workspace) bool, groups ...[]*Workspace) []*Workspace {
+	var found []*Workspace
+	for _, workspaces := range groups {
+		for _, w := range workspaces {
+			if len(found) > maxNames {
+				return found
+			}
+			if pass(w) && !slices.Contains(found, w) {
+				found = append(found, w)
+			}
+		}
+	}
+	return found
+}

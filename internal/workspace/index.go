@@ -1,0 +1,124 @@
+package workspace
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"tfbot/internal/run"
+)
+
+// maxLinks is how many links one path may pass through, as on Linux.
+const maxLinks = 40
+
+// index answers questions about a tree's paths.
+type index struct {
+	tree     Tree
+	files    map[string]run.File
+	children map[string][]string // the paths of the files and directories in each directory
+	targets  map[string]string   // of the links read so far
+	err      error               // the first failure to read; what is worked out after it is thrown away
+}
+
+func newIndex(tree Tree) *index {
+	files := tree.Files()
+	x := &index{
+		tree:     tree,
+		files:    make(map[string]run.File, len(files)),
+		children: map[string][]string{".": nil},
+		targets:  map[string]string{},
+	}
+	for _, f := range files {
+		x.files[f.Path] = f
+		for p, known := f.Path, false; !known; p = path.Dir(p) {
+			parent := path.Dir(p)
+			known = x.isDir(parent)
+			x.children[parent] = append(x.children[parent], p)
+		}
+	}
+	return x
+}
+
+func (x *index) isDir(p string) bool {
+	_, ok := x.children[p]
+	return ok
+}
+
+func (x *index) read(f run.File) []byte {
+	if x.err != nil {
+		return nil
+	}
+	data, err := x.tree.Read(f)
+	if err != nil {
+		x.err = fmt.Errorf("read %s: %w", f.Path, err)
+	}
+	return data
+}
+
+// resolved is where a path leads.
+type resolved struct {
+	path      string   // with no link in it, and maybe with nothing there; empty if it leaves the repository or loops
+	via       []string // the links on the way, and the submodule that it ends in
+	submodule bool     // path is a submodule or lies in one, so what is there is not known
+}
+
+// resolve follows rel from dir as the operating system would. dir has no link in it.
+func (x *index) resolve(dir, rel string) resolved {
+	var r resolved
+	if path.IsAbs(rel) {
+		return r
+	}
+	for rest := strings.Split(rel, "/"); len(rest) > 0; {
+		next := path.Join(dir, rest[0])
+		rest = rest[1:]
+		if next == ".." {
+			return r
+		}
+		switch f := x.files[next]; {
+		case f.Kind == run.Symlink:
+			target := x.target(f)
+			if r.via = append(r.via, next); len(r.via) > maxLinks || path.IsAbs(target) {
+				return r
+			}
+			rest = append(strings.Split(target, "/"), rest...)
+		case f.Kind == run.Submodule && !slices.Contains(rest, ".."):
+			return resolved{path: path.Join(next, path.Join(rest...)), via: append(r.via, next), submodule: true}
+		default:
+			dir = next
+		}
+	}
+	r.path = dir
+	return r
+}
+
+func (x *index) target(link run.File) string {
+	target, known := x.targets[link.Path]
+	if !known {
+		target = string(x.read(link))
+		x.targets[link.Path] = target
+	}
+	return target
+}
+
+// walk visits what is under dir, and goes into each directory for which visit returns true.
+func (x *index) walk(dir string, visit func(p string) bool) {
+	for _, p := range x.children[dir] {
+		if visit(p) {
+			x.walk(p, visit)
+		}
+	}
+}
+
+// within reports whether p is dir or lies under it.
+func within(p, dir string) bool {
+	return dir == "." || p == dir || strings.HasPrefix(p, dir+"/")
+}
+
+// relativeTo is p, which lies under dir, as seen from dir.
+func relativeTo(dir, p string) string {
+	if dir == "." {
+		return p
+	}
+	return strings.TrimPrefix(p, dir+"/")
+}

@@ -1,0 +1,235 @@
+package workspace
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"tfbot/internal/config"
+	"tfbot/internal/run"
+)
+
+const maxHints = 3
+
+// owned lists the files under a directory that count for any workspace that uses the directory.
+func (l *load) owned(dir string) []string {
+	files, known := l.contents[dir]
+	if !known {
+		l.walk(dir, func(p string) bool {
+			if !l.isDir(p) && !isMarkdown(p) && !l.named[p] && p != l.config.Path {
+				files = append(files, p)
+			}
+			return !l.roots[p]
+		})
+		l.contents[dir] = files
+	}
+	return files
+}
+
+func isMarkdown(p string) bool {
+	ext := strings.ToLower(path.Ext(p))
+	return ext == ".md" || ext == ".markdown"
+}
+
+// matching lists the files under dir that a pattern matches, and the links and submodules that might hold more.
+func (l *load) matching(dir, pattern string) []string {
+	key := [2]string{dir, pattern}
+	files, known := l.matches[key]
+	if !known {
+		depth := strings.Count(pattern, "/")
+		l.walk(dir, func(p string) bool {
+			rel := relativeTo(dir, p)
+			mayHold := strings.Contains(pattern, "**") || strings.Count(rel, "/") < depth
+			if l.isDir(p) {
+				return mayHold || matchesOrUnder(pattern, rel)
+			}
+			if matchesOrUnder(pattern, rel) || mayHold && l.holdsFiles(p) {
+				files = append(files, p)
+			}
+			return false
+		})
+		l.matches[key] = files
+	}
+	return files
+}
+
+func (l *load) holdsFiles(p string) bool {
+	if kind := l.files[p].Kind; kind != run.Symlink {
+		return kind == run.Submodule
+	}
+	target := l.resolve(".", p)
+	return target.submodule || l.isDir(target.path)
+}
+
+func (b *builder) record(p string) {
+	if f, ok := b.files[p]; ok {
+		b.w.Inputs[p] = string(f.Kind) + ":" + f.ID
+	}
+}
+
+// follow makes inputs of the links and the submodule on the way to a path.
+func (b *builder) follow(dir, rel string) resolved {
+	r := b.resolve(dir, rel)
+	for _, p := range r.via {
+		b.record(p)
+	}
+	if r.submodule {
+		b.record(".gitmodules")
+	}
+	return r
+}
+
+// include makes an input of the file or directory that a path leads to.
+func (b *builder) include(dir, rel string) resolved {
+	r := b.follow(dir, rel)
+	b.record(r.path)
+	if b.isDir(r.path) && !b.included[r.path] {
+		b.included[r.path] = true
+		b.includeAll(b.owned(r.path))
+	}
+	return r
+}
+
+func (b *builder) includeAll(files []string) {
+	for _, p := range files {
+		if kind := b.files[p].Kind; kind == run.Symlink || kind == run.Submodule {
+			b.include(".", p)
+		} else {
+			b.record(p)
+		}
+	}
+}
+
+func (b *builder) includeGlob(dir, pattern string) {
+	base, rest := doublestar.SplitPattern(pattern)
+	if r := b.follow(dir, base); b.isDir(r.path) {
+		b.includeAll(b.matching(r.path, rest))
+	}
+}
+
+// includeModule makes inputs of a module, what it reads, and the modules that it calls.
+func (b *builder) includeModule(m *module) {
+	b.calling[m.dir] = true
+	defer func() { b.calling[m.dir] = false }()
+	b.w.Problems = append(b.w.Problems, m.problems...)
+	if m.dir != "" {
+		b.include(m.dir, ".")
+		for _, f := range m.files {
+			b.include(".", f.path)
+			b.includeReads(m.dir, f)
+		}
+	}
+	for _, c := range m.calls {
+		if c.source.computed {
+			b.hint(c.path, c.line)
+		} else if rel, ok := c.local(); ok && m.dir != "" {
+			b.includeCall(m.dir, rel, c)
+		}
+	}
+}
+
+func (b *builder) includeCall(dir, rel string, c call) {
+	r := b.include(dir, rel)
+	callee := b.module(r.path, b.w.Engine)
+	complain := func(what string) {
+		b.w.Problems = append(b.w.Problems, run.Problem{Path: c.path, Line: c.line, Message: fmt.Sprintf("module %q %s", c.name, what)})
+	}
+	switch calling, seen := b.calling[r.path]; {
+	case r.path == "":
+		complain("has a source that leaves the repository: " + c.source.value)
+	case calling:
+		complain("calls " + r.path + ", which is calling it; a module cannot call itself")
+	case callee != nil && !seen:
+		b.includeModule(callee)
+	}
+}
+
+func (b *builder) includeReads(dir string, f moduleFile) {
+	for _, r := range f.reads {
+		from := b.w.home
+		if r.fromModule {
+			from = dir
+		}
+		switch {
+		case r.computed:
+			b.hint(f.path, r.line)
+		case path.IsAbs(r.path) || strings.HasPrefix(r.path, "~"):
+		case r.pattern != "":
+			if base := b.follow(from, r.path); base.path != "" && !base.submodule {
+				b.includeGlob(base.path, path.Clean(r.pattern))
+			}
+		case r.mention && within(from, path.Join(from, r.path)):
+			// A directory above the module is usually the start of longer paths, and would bring in everything.
+		default:
+			b.include(from, r.path)
+		}
+	}
+}
+
+func (b *builder) hint(file string, line int) {
+	if len(b.w.Watch) > 0 || len(b.w.Hints) == maxHints {
+		return
+	}
+	if line > 0 {
+		file += ":" + strconv.Itoa(line)
+	}
+	hint := run.Code(file) + " computes a path. If it leads outside the module's directory, list those files under `watch`, so that changing them starts a plan."
+	if !slices.Contains(b.w.Hints, hint) {
+		b.w.Hints = append(b.w.Hints, hint)
+	}
+}
+
+var scriptPath = regexp.MustCompile(`(?:^|[\s"'=;&|(<])(\$\{?TFBOT_ROOT\}?"?/|\.\./)([\w./@+-]+)`)
+
+// includeEntry makes inputs of the repository's files that the entry names, other than var and backend files.
+func (b *builder) includeEntry() {
+	for _, pattern := range b.w.Watch {
+		if config.IsGlob(pattern) {
+			b.includeGlob(".", pattern)
+		} else if r := b.include(".", pattern); b.isDir(r.path) {
+			b.includeGlob(r.path, "**")
+		}
+	}
+	for _, download := range b.w.Downloads {
+		b.includeAddress(download.Address)
+	}
+	for _, script := range b.w.Tasks {
+		b.includeAddress(script.Source)
+		for _, match := range scriptPath.FindAllStringSubmatch(script.Run, -1) {
+			file := match[2]
+			if match[1] == "../" {
+				file = path.Join(b.w.home, "..", file)
+			}
+			if !b.isDir(path.Clean(file)) {
+				b.include(".", file)
+			}
+		}
+	}
+}
+
+func (b *builder) includeAddress(address string) {
+	if local, ok := config.LocalPath(address); ok {
+		if r := b.include(".", local); b.isDir(r.path) {
+			b.includeGlob(r.path, "**")
+		}
+	}
+}
+
+func digest(inputs map[string]string) string {
+	return hash(flatten(inputs)...)
+}
+
+// flatten lists a map's keys and values in a fixed order.
+func flatten(m map[string]string) []string {
+	flat := make([]string, 0, 2*len(m))
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		flat = append(flat, key, m[key])
+	}
+	return flat
+}

@@ -1,0 +1,201 @@
+package workspace
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"tfbot/internal/config"
+	"tfbot/internal/run"
+)
+
+const cachedFiles = 50_000
+
+// Loader reads trees. It is safe for concurrent use, and parses a file's content only once while it stays in its cache.
+type Loader struct {
+	cache *lru.Cache[cacheKey, *parsed]
+}
+
+// format is what a file is parsed as.
+type format int
+
+const (
+	terraformFile format = iota
+	varFile
+	backendFile
+)
+
+type cacheKey struct {
+	id     string
+	format format
+	isJSON bool
+}
+
+// NewLoader returns a Loader with an empty cache.
+func NewLoader() *Loader {
+	cache, _ := lru.New[cacheKey, *parsed](cachedFiles) // only a size below one is an error
+	return &Loader{cache: cache}
+}
+
+// load is the work on one tree.
+type load struct {
+	*index
+	cache  *lru.Cache[cacheKey, *parsed]
+	config *config.File
+
+	terraformFiles map[string][]moduleFile // by directory
+	modules        map[moduleKey]*module
+	roots          map[string]bool     // the directories of workspaces
+	named          map[string]bool     // the var and backend files that workspaces name
+	contents       map[string][]string // what owned has returned
+	matches        map[[2]string][]string
+}
+
+// Load finds the workspaces of a tree. Mistakes in it are the Set's problems; an error means that it could not be read.
+func (l *Loader) Load(tree Tree) (*Set, error) {
+	work := &load{
+		index:          newIndex(tree),
+		cache:          l.cache,
+		terraformFiles: map[string][]moduleFile{},
+		modules:        map[moduleKey]*module{},
+		roots:          map[string]bool{},
+		named:          map[string]bool{},
+		contents:       map[string][]string{},
+		matches:        map[[2]string][]string{},
+	}
+	set := work.set()
+	if work.err != nil {
+		return nil, work.err
+	}
+	return set, nil
+}
+
+func (l *load) set() *Set {
+	s := &Set{
+		byName:  map[string]*Workspace{},
+		byState: map[string]*Workspace{},
+		dirs:    map[string]outline{},
+		mounts:  map[string]bool{},
+	}
+	if l.config, s.Problems = l.readConfig(); l.config == nil {
+		s.Config = config.Default()
+		return s
+	}
+	s.Config = l.config
+	l.findModules()
+	drafts := l.drafts()
+	if len(drafts) > config.MaxWorkspaces {
+		s.Problems = []run.Problem{{Path: l.config.Path,
+			Message: fmt.Sprintf("there are more workspaces than the limit of %d; leave some out with exclude", config.MaxWorkspaces)}}
+		return s
+	}
+	for _, d := range drafts {
+		l.claim(d)
+	}
+	for _, d := range drafts {
+		if w, leftover := l.build(d); leftover {
+			s.Leftovers = append(s.Leftovers, w)
+		} else {
+			s.add(w)
+		}
+	}
+	slices.SortStableFunc(s.Workspaces, func(a, b *Workspace) int { return strings.Compare(a.Name, b.Name) })
+	for dir := range l.terraformFiles {
+		m := l.module(dir, "")
+		s.dirs[dir] = outline{len(m.files), m.declared, m.problems}
+	}
+	for p, f := range l.files {
+		if f.Kind == run.Symlink || f.Kind == run.Submodule {
+			s.mounts[p] = true
+		}
+	}
+	return s
+}
+
+func (s *Set) add(w *Workspace) {
+	s.Workspaces = append(s.Workspaces, w)
+	if other := s.byName[w.Name]; other != nil {
+		s.Problems = append(s.Problems, s.problemAt(w, fmt.Sprintf(
+			"the workspaces of %s and %s are both named %q; give one an entry with another name", other.origin(), w.origin(), w.Name)))
+		return
+	}
+	s.byName[w.Name] = w
+	other := s.byState[w.State.Key]
+	if other == nil {
+		s.byState[w.State.Key] = w
+		return
+	}
+	problem := s.problemAt(w, fmt.Sprintf("the workspaces %q and %q use the same state, so each would undo the other; "+
+		"give each its own backend settings or terraformWorkspace, or leave one out with exclude", other.Name, w.Name))
+	if w.matched && w.location.path != "" {
+		problem.Path, problem.Line = w.location.path, w.location.line
+	}
+	s.Problems = append(s.Problems, problem)
+}
+
+// problemAt places a message at a workspace's entry, or at its directory if it has none.
+func (s *Set) problemAt(w *Workspace, message string) run.Problem {
+	return w.problem(s.Config.Path, message)
+}
+
+func (w *Workspace) problem(configPath, message string) run.Problem {
+	if w.Discovered {
+		return run.Problem{Path: w.Dir, Message: message}
+	}
+	return run.Problem{Path: configPath, Line: w.Line, Message: message}
+}
+
+func (w *Workspace) origin() string {
+	if w.Dir == "" {
+		return "line " + strconv.Itoa(w.Line)
+	}
+	return w.Dir
+}
+
+func (l *load) readConfig() (*config.File, []run.Problem) {
+	names := slices.DeleteFunc([]string{"tfbot.yaml", "tfbot.yml"}, func(name string) bool { return l.files[name].Path == "" })
+	if len(names) == 0 {
+		return config.Default(), nil
+	}
+	f, found := l.files[l.resolve(".", names[0]).path]
+	switch {
+	case len(names) > 1:
+		return nil, []run.Problem{{Path: names[1], Message: "there is also a tfbot.yaml; keep only one of the two"}}
+	case !found || f.Kind == run.Submodule:
+		return nil, []run.Problem{{Path: names[0], Message: "the link does not lead to a file of this repository"}}
+	case f.Size > config.MaxSize:
+		return nil, []run.Problem{config.TooLarge(names[0])}
+	}
+	return config.Parse(names[0], l.read(f))
+}
+
+func (l *load) parse(f run.File, as format, isJSON bool) *parsed {
+	if f.Size > maxFileSize {
+		return &parsed{problems: []run.Problem{{Message: "the file is larger than the limit of 16 MB; split it up"}}}
+	}
+	key := cacheKey{f.ID, as, isJSON}
+	if cached, ok := l.cache.Get(key); ok {
+		return cached
+	}
+	parse := [...]func([]byte, bool) *parsed{terraformFile: parseTerraform, varFile: parseNames, backendFile: parseSettings}[as]
+	result := parse(l.read(f), isJSON)
+	if l.err == nil {
+		l.cache.Add(key, result)
+	}
+	return result
+}
+
+// hash digests a list of strings; no other list gives the same bytes to digest.
+func hash(parts ...string) string {
+	h := sha256.New()
+	for _, part := range parts {
+		_, _ = io.WriteString(h, strconv.Itoa(len(part))+":"+part) // a hash takes every write
+	}
+	return hex.EncodeToString(h.Sum(nil)[:20])
+}

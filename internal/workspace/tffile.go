@@ -1,0 +1,156 @@
+package workspace
+
+import (
+	"path"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tfbot/internal/run"
+)
+
+// parsed is what the bot needs of one file. It says nothing of the file's path, and never changes.
+type parsed struct {
+	problems []run.Problem
+
+	// Of a Terraform file.
+	backends  []backend
+	calls     []call
+	variables []variable
+	declared  []string
+	reads     []read
+
+	// Of a var file or a backend file.
+	settings settings
+	names    []string
+}
+
+// backend is a backend or cloud block.
+type backend struct {
+	kind     string
+	settings settings
+	path     string
+	line     int
+}
+
+// call is a module block that has a source.
+type call struct {
+	name   string
+	source setting
+	path   string
+	line   int
+}
+
+type variable struct {
+	name       string
+	hasDefault bool
+}
+
+var (
+	fileSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
+		{Type: "terraform"},
+		{Type: "module", LabelNames: []string{"name"}},
+		{Type: "variable", LabelNames: []string{"name"}},
+		{Type: "resource", LabelNames: []string{"type", "name"}},
+	}}
+	terraformSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
+		{Type: "backend", LabelNames: []string{"type"}},
+		{Type: "cloud"},
+		{Type: "state_store", LabelNames: []string{"type"}},
+	}}
+)
+
+func parseTerraform(src []byte, isJSON bool) *parsed {
+	body, problems := parseBody(src, isJSON)
+	f := &parsed{problems: problems}
+	if body == nil {
+		return f
+	}
+	for _, block := range f.blocks(body, fileSchema) {
+		switch block.Type {
+		case "terraform":
+			for _, inner := range f.blocks(block.Body, terraformSchema) {
+				kind := inner.Type
+				if kind == "backend" {
+					kind = inner.Labels[0]
+				}
+				f.backends = append(f.backends, backend{kind: kind, settings: settingsOf(inner.Body), line: inner.DefRange.Start.Line})
+			}
+		case "module":
+			f.declared = append(f.declared, "module."+block.Labels[0])
+			if source := argument(block.Body, "source"); source != nil {
+				f.calls = append(f.calls, call{name: block.Labels[0], source: constant(source.Expr), line: source.Range.Start.Line})
+			}
+		case "variable":
+			f.variables = append(f.variables, variable{block.Labels[0], argument(block.Body, "default") != nil})
+		case "resource":
+			f.declared = append(f.declared, block.Labels[0]+"."+block.Labels[1])
+		}
+	}
+	if native, ok := body.(*hclsyntax.Body); !ok {
+		f.reads = readsInJSON(src)
+	} else if len(problems) == 0 {
+		f.reads = readsIn(native)
+	}
+	return f
+}
+
+func (f *parsed) blocks(body hcl.Body, schema *hcl.BodySchema) hcl.Blocks {
+	content, _, diags := body.PartialContent(schema)
+	if len(f.problems) == 0 { // errors after a syntax error are mostly its echoes
+		f.problems = problemsOf(diags)
+	}
+	return content.Blocks
+}
+
+func argument(body hcl.Body, name string) *hcl.Attribute {
+	content, _, _ := body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: name}}})
+	return content.Attributes[name]
+}
+
+// parseNames reads a var file. It keeps neither values nor the details of errors, which may be secret.
+func parseNames(src []byte, isJSON bool) *parsed {
+	body, problems := parseBody(src, isJSON)
+	f := &parsed{problems: withoutDetail(problems)}
+	if body != nil {
+		attributes, _ := body.JustAttributes() // Terraform itself objects to blocks here
+		for name := range attributes {
+			f.names = append(f.names, name)
+		}
+	}
+	return f
+}
+
+// parseSettings reads a backend file.
+func parseSettings(src []byte, isJSON bool) *parsed {
+	body, problems := parseBody(src, isJSON)
+	if len(problems) > 0 {
+		return &parsed{problems: withoutDetail(problems)}
+	}
+	return &parsed{settings: settingsOf(body)}
+}
+
+func withoutDetail(problems []run.Problem) []run.Problem {
+	for i := range problems {
+		problems[i].Detail = ""
+	}
+	return problems
+}
+
+// fileName is the name of a Terraform file, taken apart.
+type fileName struct {
+	stem         string
+	tofu, isJSON bool
+}
+
+func terraformName(p string) (name fileName, ok bool) {
+	base, isJSON := strings.CutSuffix(path.Base(p), ".json")
+	ext := path.Ext(base)
+	return fileName{strings.TrimSuffix(base, ext), ext == ".tofu", isJSON},
+		(ext == ".tf" || ext == ".tofu") && !strings.HasPrefix(base, ".")
+}
+
+func (n fileName) overrides() bool {
+	return n.stem == "override" || strings.HasSuffix(n.stem, "_override")
+}

@@ -1,0 +1,85 @@
+package workspace
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"tfbot/internal/run"
+)
+
+// Validate checks the repository in dir. It writes every problem and returns an error, or else writes a list of the workspaces.
+func Validate(dir string, out io.Writer) error {
+	tree, err := DirTree(dir)
+	if err != nil {
+		return err
+	}
+	set, err := NewLoader().Load(tree)
+	if err != nil {
+		return err
+	}
+	problems := set.allProblems()
+	if len(problems) == 0 {
+		return set.list(out)
+	}
+	var text strings.Builder
+	for _, problem := range problems {
+		text.WriteString(problem.String() + "\n")
+		for line := range strings.Lines(problem.Detail) {
+			text.WriteString("    " + strings.TrimSuffix(line, "\n") + "\n")
+		}
+	}
+	if _, err := io.WriteString(out, text.String()); err != nil {
+		return err
+	}
+	if len(problems) == 1 {
+		return fmt.Errorf("found 1 problem in %s", dir)
+	}
+	return fmt.Errorf("found %d problems in %s", len(problems), dir)
+}
+
+// allProblems lists each problem once, though a module's is in every workspace that calls it.
+func (s *Set) allProblems() []run.Problem {
+	all := slices.Clone(s.Problems)
+	for _, w := range slices.Concat(s.Workspaces, s.Leftovers) {
+		all = append(all, w.Problems...)
+	}
+	slices.SortFunc(all, func(a, b run.Problem) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(all)
+}
+
+func (s *Set) list(out io.Writer) error {
+	if len(s.Workspaces) == 0 {
+		_, err := io.WriteString(out, "No workspaces found.\n")
+		return err
+	}
+	rows := []string{"WORKSPACE\tDIRECTORY\tSTATE\n"}
+	for _, w := range s.Workspaces {
+		dir := w.Dir
+		if w.Source != "" {
+			dir = "(source)" // the address may hold a credential
+		}
+		rows = append(rows, w.Name+"\t"+cmp.Or(dir, "(inline)")+"\t"+w.describeState()+"\n")
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if _, err := io.WriteString(table, strings.Join(rows, "")); err != nil {
+		return err
+	}
+	return table.Flush()
+}
+
+func (w *Workspace) describeState() string {
+	backend := cmp.Or(w.location.kind, "its own") + " backend"
+	switch {
+	case w.State.Kept:
+		return "kept by tfbot"
+	case !w.State.Certain:
+		return backend + ", located at run time"
+	}
+	return backend
+}
