@@ -23,3 +23,11 @@ func (s *Store) Count(t testing.TB, from string) int {
 	assert.NoError(t, err)
 	return count
 }
+
+// Pragma reads a setting of SQLite's write connection.
+func (s *Store) Pragma(t testing.TB, name string) string {
+	t.Helper()
+	setting, err := value[string](t.Context(), &session{conn: s.db.writer}, `PRAGMA `+name)
+	require.NoError(t, err)
+	return setting
+}

@@ -1,0 +1,165 @@
+package store_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+	"tfbot/internal/store/storetest"
+)
+
+const day = 24 * time.Hour
+
+// eachWithClock runs a test whose store reads the time from *now.
+func eachWithClock(t *testing.T, test func(t *testing.T, s *store.Store, now *time.Time)) {
+	storetest.EachOptions(t, func(t *testing.T, opts store.Options) {
+		now := noon
+		opts.Now = func() time.Time { return now }
+		test(t, storetest.Open(t, opts), &now)
+	})
+}
+
+func TestPruneRuns(t *testing.T) {
+	t.Parallel()
+	eachWithClock(t, func(t *testing.T, s *store.Store, now *time.Time) {
+		ctx := t.Context()
+		const whole, pruned, gone = "whole", "pruned", "gone"
+		cases := []struct {
+			id     string
+			status run.Status
+			want   string
+		}{
+			{"superseded", run.Planned, gone},
+			{"cancelled", run.Cancelled, gone},
+			{"superseded2", run.Planned, whole}, // recent
+			{"applied", run.Applied, pruned},
+			{"failed", run.ApplyFailed, pruned},
+			{"interrupted", run.Interrupted, pruned},
+			{"of-done-change", run.Planned, pruned},
+			{"queued-apply", run.ApplyQueued, whole},
+			{"pinned", run.Planned, whole},
+			{"current", run.Planned, whole},
+			{"broken", run.ApplyFailed, whole},
+			{"replaced", run.Planned, whole},
+			{"shown", run.Planned, whole},
+			{"step", run.Applied, whole},
+			{"announced", run.Planned, whole},
+		}
+		for _, c := range cases {
+			r := &run.Run{ID: c.id, Subject: pull1, Status: c.status, PinTo: "pinned", CreatedAt: noon, EndedAt: noon}
+			if c.id == "superseded2" {
+				r.EndedAt = noon.Add(2 * day)
+			}
+			update(t, s, func(tx *store.Tx) error { return tx.InsertRun(ctx, r) })
+			for _, artifact := range []run.Artifact{run.PlanFile, run.ApplyLog, run.ErroredState} {
+				require.NoError(t, s.PutBlob(ctx, artifact.Blob(c.id), strings.NewReader(c.id)))
+			}
+		}
+		state := must(s.DraftBlob(ctx, strings.NewReader("state")))
+		update(t, s, func(tx *store.Tx) error {
+			return errors.Join(
+				tx.PutChange(ctx, &run.Change{Subject: pull1, Items: []run.Item{{Run: "current", Broken: "broken", Replaced: "replaced"}}}),
+				tx.PutChange(ctx, &run.Change{Subject: pull2, Done: true, Items: []run.Item{{Run: "of-done-change"}}}),
+				tx.PutOrder(ctx, &run.Order{ID: "open", Subject: pull1, Status: run.OrderWaiting, Steps: []run.Step{{Shown: "shown", Run: "step"}}}),
+				tx.PutOrder(ctx, &run.Order{ID: "ended", Subject: pull1, Status: run.OrderEnded, Steps: []run.Step{{Run: "applied"}}}),
+				tx.AddNotice(ctx, run.Notice{ID: "n", Subject: pull1, Runs: []string{"announced"}}),
+				tx.PutLedger(ctx, &run.Ledger{Repo: 7, State: "s", Generation: 3}),
+				tx.AddStateVersion(ctx, store.StateVersion{State: "s", Run: "applied"}, state),
+				tx.AddStateToken(ctx, store.StateToken{Hash: "dead", Run: "applied"}),
+				tx.AddStateToken(ctx, store.StateToken{Hash: "live", Run: "queued-apply"}),
+			)
+		})
+
+		*now = noon.Add(30 * day)
+		for range 2 {
+			require.NoError(t, s.Prune(ctx, noon.Add(day)))
+			chunks := 1
+			for _, c := range cases {
+				chunks++
+				assert.Equal(t, c.id, read(t, s, run.ErroredState.Blob(c.id)))
+				if c.want == whole {
+					chunks += 2
+					assert.Equal(t, c.id, read(t, s, run.PlanFile.Blob(c.id)))
+				} else {
+					assert.ErrorIs(t, failure(s.OpenBlob(ctx, run.PlanFile.Blob(c.id))), run.ErrNotFound, c.id)
+				}
+				if r, err := s.Run(ctx, c.id); c.want == gone {
+					assert.ErrorIs(t, err, run.ErrNotFound, c.id)
+				} else if assert.NoError(t, err, c.id) {
+					assert.Equal(t, c.want == pruned, r.Pruned, c.id)
+				}
+			}
+			assert.Equal(t, chunks, s.Count(t, "chunks"))
+		}
+		assert.Equal(t, "state", read(t, s, must(s.LatestState(ctx, "s")).Blob()))
+		assert.Len(t, must(s.OrdersOf(ctx, pull1)), 2)
+		assert.EqualValues(t, 3, must(s.Ledger(ctx, 7, "s")).Generation)
+		assert.NoError(t, failure(s.StateToken(ctx, "live")))
+		assert.ErrorIs(t, failure(s.StateToken(ctx, "dead")), run.ErrNotFound)
+
+		update(t, s, func(tx *store.Tx) error { return tx.PutChange(ctx, &run.Change{Subject: pull2, Done: true}) })
+		require.NoError(t, s.Prune(ctx, noon.Add(day)))
+		assert.ErrorIs(t, failure(s.Run(ctx, "of-done-change")), run.ErrNotFound)
+	})
+}
+
+func TestPruneRemembersHintsForEightDays(t *testing.T) {
+	t.Parallel()
+	eachWithClock(t, func(t *testing.T, s *store.Store, now *time.Time) {
+		ctx := t.Context()
+		require.NoError(t, s.AddHints(ctx, []run.Hint{{Key: "finished"}, {Key: "pending"}}))
+		update(t, s, func(tx *store.Tx) error { return tx.FinishHint(ctx, "finished") })
+		*now = noon.Add(8 * day)
+		require.NoError(t, s.Prune(ctx, *now))
+		assert.Equal(t, 2, s.Count(t, "hints"))
+		*now = now.Add(time.Second)
+		require.NoError(t, s.Prune(ctx, *now))
+		assert.Equal(t, 1, s.Count(t, "hints"))
+		assert.Len(t, must(s.PendingHints(ctx, 0)), 1)
+	})
+}
+
+func TestPruneKeepsNoticesThatAreDueOrOnShow(t *testing.T) {
+	t.Parallel()
+	eachWithClock(t, func(t *testing.T, s *store.Store, _ *time.Time) {
+		ctx := t.Context()
+		update(t, s, func(tx *store.Tx) error {
+			err := errors.Join(tx.PutChange(ctx, &run.Change{Subject: pull1}), tx.AddNotice(ctx, run.Notice{ID: "due", Subject: pull2}))
+			for _, n := range []run.Notice{{ID: "older", Subject: pull1}, {ID: "on show", Subject: pull1}, {ID: "done with", Subject: pull2}} {
+				err = errors.Join(err, tx.AddNotice(ctx, n), tx.FinishNotice(ctx, n.ID))
+			}
+			return err
+		})
+		require.NoError(t, s.Prune(ctx, noon))
+		assert.Equal(t, 4, s.Count(t, "notices"))
+		require.NoError(t, s.Prune(ctx, noon.Add(day)))
+		assert.Equal(t, 2, s.Count(t, "notices"))
+		assert.Equal(t, "on show", must(s.LastNotice(ctx, pull1)).ID)
+		assert.Equal(t, "due", must(s.LastNotice(ctx, pull2)).ID)
+	})
+}
+
+func TestPruneRemovesOrphansAndAStalledWriterNotices(t *testing.T) {
+	t.Parallel()
+	eachWithClock(t, func(t *testing.T, s *store.Store, now *time.Time) {
+		ctx := t.Context()
+		must(s.DraftBlob(ctx, bytes.NewReader(make([]byte, 17*store.ChunkSize)))) // as a crash leaves one
+		stall := readerFunc(func([]byte) (int, error) {
+			require.NoError(t, s.Prune(ctx, *now))
+			assert.Equal(t, 18, s.Count(t, "chunks"))
+			*now = now.Add(2 * time.Hour)
+			require.NoError(t, s.Prune(ctx, *now))
+			return 0, io.EOF
+		})
+		require.ErrorIs(t, s.PutBlob(ctx, "k", io.MultiReader(bytes.NewReader(noise(store.ChunkSize+1)), stall)), store.ErrConflict)
+		assert.Zero(t, s.Count(t, "chunks")+s.Count(t, "blobs"))
+	})
+}
