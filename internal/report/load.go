@@ -1,0 +1,122 @@
+package report
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+
+	"tfbot/internal/comments"
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+)
+
+// reader is a store or a transaction.
+type reader interface {
+	Change(ctx context.Context, subject run.Subject) (*run.Change, error)
+	Runs(ctx context.Context, ids []string) (map[string]*run.Run, error)
+	PendingNotices(ctx context.Context, subject run.Subject) ([]run.Notice, error)
+	LastNotice(ctx context.Context, subject run.Subject) (run.Notice, error)
+}
+
+// load reads one consistent view. It holds up the store's writers only if the change moved during a first attempt.
+func (p *pass) load(ctx context.Context) (err error) {
+	if p.saved, err = p.store.Posted(ctx, p.subject); err != nil {
+		return err
+	}
+	if p.saved != nil {
+		if err := json.Unmarshal(p.saved, &p.posted); err != nil {
+			return fmt.Errorf("read what was posted on %s: %w", p.subject.Key(), err)
+		}
+	}
+	if err := p.read(ctx, p.store); err != nil {
+		return err
+	}
+	again, err := changeIfAny(ctx, p.store, p.subject)
+	if err != nil || reflect.DeepEqual(again, p.view.Change) {
+		return err
+	}
+	return p.store.Update(ctx, func(tx *store.Tx) error { return p.read(ctx, tx) })
+}
+
+func (p *pass) read(ctx context.Context, from reader) (err error) {
+	p.view = comments.View{Artifacts: p.artifacts}
+	if p.view.Change, err = changeIfAny(ctx, from, p.subject); err != nil {
+		return err
+	}
+	if p.notices, err = from.PendingNotices(ctx, p.subject); err != nil {
+		return err
+	}
+	if p.subject.Kind == run.OnCommit {
+		if last, err := from.LastNotice(ctx, p.subject); err == nil {
+			p.view.Last = &last
+		} else if !errors.Is(err, run.ErrNotFound) {
+			return err
+		}
+	}
+	var ids []string
+	for _, notice := range p.notices {
+		ids = append(ids, notice.Runs...)
+	}
+	if p.view.Change != nil {
+		for _, item := range p.view.Change.Items {
+			for _, id := range []string{item.Run, item.Broken} {
+				if id != "" {
+					ids = append(ids, id)
+				}
+			}
+		}
+	}
+	p.view.Runs, err = from.Runs(ctx, ids)
+	return err
+}
+
+func changeIfAny(ctx context.Context, from reader, subject run.Subject) (*run.Change, error) {
+	change, err := from.Change(ctx, subject)
+	if errors.Is(err, run.ErrNotFound) {
+		return nil, nil
+	}
+	return change, err
+}
+
+// artifacts reads the starts of blobs for rendering, which cannot fail: err must be checked before its result is used.
+type artifacts struct {
+	open func(key string) (io.ReadCloser, error)
+	read map[string]comments.Excerpt
+	err  error
+}
+
+func newArtifacts(ctx context.Context, s *store.Store) *artifacts {
+	return &artifacts{
+		open: func(key string) (io.ReadCloser, error) { return s.OpenBlob(ctx, key) },
+		read: map[string]comments.Excerpt{},
+	}
+}
+
+func (a *artifacts) Excerpt(runID string, artifact run.Artifact, limit int) comments.Excerpt {
+	key := artifact.Blob(runID)
+	excerpt, known := a.read[key]
+	if a.err == nil && (!known || excerpt.More && len(excerpt.Text) < limit) {
+		// Shares grow a little from one round to the next, and this saves reading again for each.
+		excerpt, a.err = a.start(key, 2*limit)
+		a.read[key] = excerpt
+	}
+	if len(excerpt.Text) > limit {
+		excerpt.Text, excerpt.More = excerpt.Text[:limit], true
+	}
+	return excerpt
+}
+
+func (a *artifacts) start(key string, limit int) (comments.Excerpt, error) {
+	blob, err := a.open(key)
+	if errors.Is(err, run.ErrNotFound) {
+		return comments.Excerpt{Missing: true}, nil
+	}
+	if err != nil {
+		return comments.Excerpt{}, err
+	}
+	text, err := io.ReadAll(io.LimitReader(blob, int64(limit)+1))
+	return comments.Excerpt{Text: string(text), More: len(text) > limit}, errors.Join(err, blob.Close())
+}

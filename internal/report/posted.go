@@ -1,0 +1,94 @@
+package report
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+)
+
+// posted is the record of what is on GitHub for a subject. Its field tags are a storage format.
+//
+// A write is recorded as in doubt before it is sent. Whatever becomes of it, the record then claims nothing false.
+type posted struct {
+	Comment postedComment `json:"comment,omitzero"`
+	// Notices are those in doubt, by ID, with the runs that each would have shown.
+	Notices map[string][]string `json:"notices,omitempty"`
+	Checks  []*postedCheck      `json:"checks,omitempty"`
+
+	// Chosen are the states that have checks of their own on the commit ChosenAt.
+	Chosen   []string `json:"chosen,omitempty"`
+	ChosenAt string   `json:"chosenAt,omitempty"`
+
+	Progress progress `json:"progress,omitzero"`  // as of the last report that wrote everything
+	Setbacks int      `json:"setbacks,omitempty"` // reports in a row that could not write a comment
+}
+
+type postedComment struct {
+	ID       int64  `json:"id,omitempty"`
+	Hash     string `json:"hash,omitempty"`     // of its body; empty while an edit is in doubt
+	Creating bool   `json:"creating,omitempty"` // it may exist, though there is no ID
+}
+
+// postedCheck is the newest check run of one name on one commit.
+type postedCheck struct {
+	Name       string `json:"name"`
+	Commit     string `json:"commit"`
+	ExternalID string `json:"externalId"`
+	ID         int64  `json:"id,omitempty"` // set while it is unfinished
+	Hash       string `json:"hash,omitempty"`
+	InDoubt    bool   `json:"inDoubt,omitempty"`
+}
+
+func (c *postedCheck) is(check run.Check) bool {
+	return c.Name == check.Name && c.Commit == check.Commit && c.ExternalID == check.ExternalID
+}
+
+// save stores the record, together with whatever also does, if it is not nil.
+func (p *pass) save(ctx context.Context, also func(*store.Tx) error) error {
+	record, err := json.Marshal(p.posted)
+	if err != nil || also == nil && bytes.Equal(record, p.saved) {
+		return err
+	}
+	err = p.store.Update(ctx, func(tx *store.Tx) error {
+		if also != nil {
+			if err := also(tx); err != nil {
+				return err
+			}
+		}
+		return tx.PutPosted(ctx, p.subject, record)
+	})
+	if err == nil {
+		p.saved = record
+	}
+	return err
+}
+
+// markShown records that GitHub has accepted a comment with these runs' results, by its own clock.
+func (p *pass) markShown(ctx context.Context, tx *store.Tx, ids []string, at time.Time) error {
+	for _, id := range ids {
+		if r := p.view.Runs[id]; r != nil && !r.ShownAt.IsZero() {
+			continue
+		}
+		_, err := tx.UpdateRun(ctx, id, func(r *run.Run) error {
+			r.MarkShown(at)
+			return nil
+		})
+		if err != nil && !errors.Is(err, run.ErrNotFound) {
+			return err
+		}
+	}
+	return nil
+}
+
+func digest[T any](value T) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", value))
+	return hex.EncodeToString(sum[:12])
+}

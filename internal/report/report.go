@@ -1,0 +1,126 @@
+// Package report brings a subject's comments and check runs up to date with what is stored.
+//
+// A report renders everything afresh and writes only what differs from its record of what it last posted, so it can
+// be run any number of times, and again after a crash at any point.
+package report
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"tfbot/internal/comments"
+	"tfbot/internal/github"
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+)
+
+// After this many reports in a row that could not write a comment, the checks conclude without it.
+const patience = 4
+
+// GitHub is what reporting needs of GitHub.
+type GitHub interface {
+	CreateComment(ctx context.Context, repo run.Repo, number int, body, marker string) (run.Comment, error)
+	FindComment(ctx context.Context, repo run.Repo, number int, marker string) (run.Comment, error)
+	EditComment(ctx context.Context, repo run.Repo, id int64, body string) (run.Comment, error)
+	CreateCheck(ctx context.Context, repo run.Repo, check run.Check) (int64, error)
+	UpdateCheck(ctx context.Context, repo run.Repo, id int64, check run.Check) error
+	UnfinishedChecks(ctx context.Context, repo run.Repo, commit string) (map[int64]run.Check, error)
+}
+
+// Reporter writes to GitHub. It is safe for concurrent use, on different subjects.
+type Reporter struct {
+	store *store.Store
+	gh    GitHub
+	log   *slog.Logger
+}
+
+// New returns a Reporter.
+func New(s *store.Store, gh GitHub, log *slog.Logger) *Reporter {
+	return &Reporter{store: s, gh: gh, log: log}
+}
+
+// pass is one report on one subject.
+type pass struct {
+	*Reporter
+	subject   run.Subject
+	repo      run.Repo
+	view      comments.View
+	notices   []run.Notice
+	artifacts *artifacts
+	posted    posted
+	saved     []byte // posted, as it is in the store
+}
+
+// Report is a store.Handler for a subject's key. An error means that it should be called again.
+func (r *Reporter) Report(ctx context.Context, subjectKey string) error {
+	subject, err := run.ParseSubject(subjectKey)
+	if err != nil {
+		r.log.ErrorContext(ctx, "dropping a report", "error", err)
+		return nil
+	}
+	tracked, err := r.store.Repo(ctx, subject.Repo)
+	if errors.Is(err, run.ErrNotFound) || err == nil && tracked.Removed {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	p := &pass{Reporter: r, subject: subject, repo: tracked.Repo, artifacts: newArtifacts(ctx, r.store)}
+	if err := p.load(ctx); err != nil {
+		return err
+	}
+	return p.publish(ctx)
+}
+
+func (p *pass) publish(ctx context.Context) error {
+	now := progressOf(p.view.Change)
+	if now.littleSince(p.posted.Progress) {
+		return p.postNotices(ctx)
+	}
+	wanted := p.wantedChecks()
+	if p.artifacts.err != nil {
+		return p.artifacts.err
+	}
+	// Until this report is through, the next must not take itself for mere progress.
+	p.posted.Progress = progress{}
+
+	pendingErr := p.writeChecks(ctx, wanted, false)
+	commentErr := errors.Join(p.postPlan(ctx), p.postNotices(ctx))
+	if _, limited := errors.AsType[*github.LimitError](commentErr); limited {
+		return errors.Join(pendingErr, commentErr)
+	}
+	if p.posted.Setbacks++; commentErr == nil {
+		p.posted.Setbacks = 0
+	} else if p.posted.Setbacks < patience {
+		return errors.Join(pendingErr, commentErr, p.save(ctx, nil))
+	}
+
+	err := errors.Join(pendingErr, commentErr, p.writeChecks(ctx, wanted, true), p.abandonChecks(ctx, wanted))
+	if err == nil {
+		p.posted.Progress = now
+	}
+	return errors.Join(err, p.save(ctx, nil))
+}
+
+// active reports whether the subject has a plan comment and checks to keep up.
+func (p *pass) active() bool {
+	c := p.view.Change
+	return c != nil && !c.Ceded && (c.Phase != run.Closed || len(c.Items) > 0)
+}
+
+// permanent is an error that knows whether the same request would be refused again.
+type permanent interface {
+	error
+	Permanent() bool
+}
+
+// refused reports whether GitHub has turned a write down for good, and logs that it is given up.
+func (p *pass) refused(ctx context.Context, err error) bool {
+	known, ok := errors.AsType[permanent](err)
+	if !errors.Is(err, run.ErrNotFound) && (!ok || !known.Permanent()) {
+		return false
+	}
+	p.log.WarnContext(ctx, "GitHub refused part of a report", "repo", p.repo.FullName(), "subject", p.subject.Key(), "error", err)
+	return true
+}
