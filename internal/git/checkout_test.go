@@ -1,0 +1,95 @@
+package git
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tfbot/internal/git/gittest"
+	"tfbot/internal/run"
+)
+
+func (f *fixture) checkout(commit string, env ...string) (dir string, err error) {
+	dir = filepath.Join(f.t.TempDir(), "work")
+	return dir, Checkout(f.t.Context(), f.Dir(), commit, dir, f.remote, append(env, "PATH="+os.Getenv("PATH")), f.t.Output())
+}
+
+func TestCheckoutGivesFilesAsCommitted(t *testing.T) {
+	f := newFixture(t)
+	common := files{"lf.tf": "a\n$Id$\n", "crlf.tf": "a\r\n", "run.sh": "#!/bin/sh\n", "link": "-> lf.tf"}
+	base, head := f.fork(common, files{"a": "1"}, files{".gitattributes": "lf.tf text eol=crlf ident filter=shout\n"})
+	rev, err := f.Merge(t.Context(), base, head)
+	require.NoError(t, err)
+	before := gittest.Read(t, f.Dir())
+
+	dir, err := f.checkout(rev.Commit, withConfig(nil, []setting{{"filter.shout.smudge", "tr a-z A-Z"}, {"core.autocrlf", "true"}})...)
+	require.NoError(t, err)
+	assert.Subset(t, gittest.Read(t, dir), common)
+	assert.Equal(t, rev.Commit, gittest.Git(t, dir, "", "rev-parse", "HEAD"))
+	assert.Equal(t, "4", gittest.Git(t, dir, "", "rev-list", "--count", "HEAD"))
+	assert.Empty(t, gittest.Git(t, dir, "", "status", "--porcelain"))
+	assert.Len(t, gittest.Read(t, filepath.Join(dir, ".git/objects")), 1, "only the pointer to the mirror")
+	assert.Equal(t, before, gittest.Read(t, f.Dir()))
+
+	require.ErrorContains(t, Checkout(t.Context(), f.Dir(), head, dir, f.remote, nil, nil), "not empty")
+	_, err = f.checkout(unknown)
+	require.ErrorIs(t, err, run.ErrNotFound)
+}
+
+func TestCheckoutSubmodules(t *testing.T) {
+	f, other := newFixture(t), gittest.NewServer(t, "")
+	public := other.Repo("public.git").Commit(files{"p.tf": "public"})
+	library := f.server.Repo("acme/library.git")
+	library.Commit(files{"l.tf": "library\n"})
+	library.Commit(files{".gitattributes": "l.tf eol=crlf\n"})
+	f.origin.Submodule("relative", "../library.git", library.Submodule("nested", other.URL+"/public.git", public))
+	f.origin.Submodule("ssh", "git@127.0.0.1:acme/library.git", library.Git("rev-parse", "HEAD^"))
+	commit := f.commit(nil)
+
+	// The caller's environment may hold a token already.
+	dir, err := f.checkout(commit, append(AuthEnv(f.server.URL, "older"), "GIT_SSH_COMMAND=false")...)
+	require.NoError(t, err)
+	got := gittest.Read(t, dir)
+	assert.Subset(t, got, files{"relative/l.tf": "library\n", "ssh/l.tf": "library\n", "relative/nested/p.tf": "public"})
+	assert.Equal(t, []string{""}, slices.Compact(other.Passwords()))
+	assert.NotContains(t, fmt.Sprint(got), token)
+	assert.NotContains(t, fmt.Sprint(got), basic(tokenUser, token))
+}
+
+func TestCheckoutRefusesLocalSubmodules(t *testing.T) {
+	private := gittest.NewRepo(t, t.TempDir())
+	secret := private.Commit(files{"secret": "x"})
+	for _, url := range []string{private.Dir, "file://" + private.Dir, "ext::git %s " + private.Dir} {
+		f := newFixture(t)
+		f.origin.Submodule("sub", url, secret)
+		dir, err := f.checkout(f.commit(nil), withConfig(nil, []setting{{"protocol.allow", "always"}})...)
+		require.ErrorContains(t, err, "not allowed")
+		assert.NoFileExists(t, filepath.Join(dir, "sub/secret"))
+	}
+}
+
+func TestAuthEnvIsForOneHost(t *testing.T) {
+	git := invocation{dir: t.TempDir(), env: append(cleanEnv(), AuthEnv("https://git.example.com/api", token)...)}
+	for url, sent := range map[string]bool{
+		"https://git.example.com/acme/x.git": true, "http://git.example.com/acme/x.git": false,
+		"https://git.example.com.example.net/x.git": false, "https://git.example.com:8443/x.git": false,
+	} {
+		out, _ := git.run(t.Context(), "config", "--get-urlmatch", "http.extraHeader", url)
+		assert.Equal(t, sent, strings.Contains(out, basic(tokenUser, token)), url)
+	}
+	for from, to := range map[string]string{
+		"git@git.example.com:acme/x.git":       "https://git.example.com/acme/x.git",
+		"ssh://git@git.example.com/acme/x.git": "https://git.example.com/acme/x.git",
+		"git@git.example.net:acme/x.git":       "git@git.example.net:acme/x.git",
+	} {
+		out, err := git.run(t.Context(), "ls-remote", "--get-url", from)
+		require.NoError(t, err)
+		assert.Equal(t, to+"\n", out)
+	}
+}
