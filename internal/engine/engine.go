@@ -1,0 +1,298 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os/exec"
+	"regexp"
+	"strings"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+)
+
+// The engines.
+const (
+	Terraform = "terraform"
+	Tofu      = "tofu"
+)
+
+// Engine runs the commands of one installed engine. It is not safe for concurrent use.
+type Engine struct {
+	Name string
+	Path string
+	// VarFiles are given to each command that takes variables. Later ones win.
+	VarFiles []string
+
+	tf *tfexec.Terraform // kept between commands, as it remembers the version
+}
+
+// Find looks for an engine on env's PATH. With no name it prefers Terraform.
+func Find(name string, env Env) (*Engine, error) {
+	names := []string{name}
+	if name == "" {
+		names = []string{Terraform, Tofu}
+	}
+	for _, name := range names {
+		if path, found := env.find(name); found {
+			return &Engine{Name: name, Path: path}, nil
+		}
+	}
+	return nil, fmt.Errorf("%s is not installed: it is not on the PATH that tasks get", strings.Join(names, " or "))
+}
+
+// run runs one command. Its error never holds the command's output, which may hold a whole state.
+func (e *Engine) run(ctx context.Context, c Call, command string, do func(*tfexec.Terraform) error) error {
+	path, env, err := c.launch(e.Name)
+	if err != nil {
+		return err
+	}
+	if e.tf == nil || e.tf.WorkingDir() != c.Dir || e.tf.ExecPath() != path {
+		if e.tf, err = tfexec.NewTerraform(c.Dir, path); err != nil {
+			return err
+		}
+	}
+	// SetEnv refuses TF_VAR_* and TF_CLI_ARGS_*, but keeps the map that it is given, so that is filled afterwards.
+	shared := Env{}
+	if err := errors.Join(e.tf.SetEnv(shared), e.tf.SetWaitDelay(c.Grace)); err != nil {
+		return err
+	}
+	maps.Copy(shared, env)
+	delete(shared, "TF_CLI_ARGS") // `version` must not get arguments meant for other commands
+	e.tf.SetStdout(nil)
+	e.tf.SetStderr(c.Stderr)
+	if _, _, err := e.tf.Version(ctx, false); err != nil {
+		return e.failed(ctx, "version", err)
+	}
+	if command == "init" || command == "plan" || command == "apply" {
+		maps.Copy(shared, env)
+	}
+	if e.takesVarFiles(ctx, command) {
+		shared.AddArgs(command, VarFileArgs(e.VarFiles)...)
+	}
+	e.tf.SetStdout(c.Stdout)
+	return e.failed(ctx, command, do(e.tf))
+}
+
+func (e *Engine) failed(ctx context.Context, command string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = exit
+	}
+	return fmt.Errorf("%s %s failed: %w", e.Name, command, err)
+}
+
+// takesVarFiles reports whether a command needs the variables and terraform-exec has no option for them.
+// OpenTofu reads them early, for backends, module sources and encryption. Both engines need ephemeral ones again to apply.
+func (e *Engine) takesVarFiles(ctx context.Context, command string) bool {
+	version, _, err := e.tf.Version(ctx, false)
+	if err != nil {
+		return false
+	}
+	since := func(minor int) bool {
+		parts := version.Segments()
+		return parts[0] > 1 || parts[0] == 1 && parts[1] >= minor
+	}
+	switch {
+	case command == "plan" || command == "version":
+		return false
+	case command == "apply" && e.Name == Tofu:
+		return since(11)
+	case command == "apply":
+		return since(10)
+	}
+	return e.Name == Tofu && since(8)
+}
+
+// AddArgs makes an engine that runs in this environment add arguments to a command, such as "plan" or "state pull".
+func (e Env) AddArgs(command string, args ...string) {
+	name := "TF_CLI_ARGS_" + strings.NewReplacer(" ", "_", "-", "_").Replace(command)
+	for _, arg := range args {
+		e[name] = strings.TrimSpace(e[name] + " '" + strings.ReplaceAll(arg, "'", `'\''`) + "'")
+	}
+}
+
+// VarFileArgs are the arguments that name var files.
+func VarFileArgs(files []string) []string {
+	return flags("-var-file=", files)
+}
+
+// BackendArgs are the arguments that name files of backend settings.
+func BackendArgs(files []string) []string {
+	return flags("-backend-config=", files)
+}
+
+func flags(prefix string, values []string) []string {
+	var args []string
+	for _, value := range values {
+		args = append(args, prefix+value)
+	}
+	return args
+}
+
+// capture runs a command whose standard output is data, and so must stay out of the log.
+func (e *Engine) capture(ctx context.Context, c Call, command string, do func(*tfexec.Terraform) error) ([]byte, error) {
+	var out bytes.Buffer
+	c.Stdout = &out
+	err := e.run(ctx, c, command, do)
+	return out.Bytes(), err
+}
+
+// Version is the engine's exact version.
+func (e *Engine) Version(ctx context.Context, c Call) (text string, err error) {
+	err = e.run(ctx, c, "version", func(tf *tfexec.Terraform) error {
+		version, _, err := tf.Version(ctx, false)
+		if err == nil {
+			text = version.String()
+		}
+		return err
+	})
+	return text, err
+}
+
+// Init initialises the module, with backend settings from the files.
+func (e *Engine) Init(ctx context.Context, c Call, backendFiles []string) error {
+	var options []tfexec.InitOption
+	for _, file := range backendFiles {
+		options = append(options, tfexec.BackendConfig(file))
+	}
+	return e.run(ctx, c, "init", func(tf *tfexec.Terraform) error { return tf.Init(ctx, options...) })
+}
+
+// InstallProviders installs the locked providers of a module that is otherwise initialised.
+func (e *Engine) InstallProviders(ctx context.Context, c Call) error {
+	c.Stdout = nil
+	return e.run(ctx, c, "init", func(tf *tfexec.Terraform) error {
+		return tf.Init(ctx, tfexec.Backend(false), tfexec.Get(false))
+	})
+}
+
+// PlanRequest says what to plan.
+type PlanRequest struct {
+	Destroy     bool
+	RefreshOnly bool
+	Replace     []string
+	Target      []string
+}
+
+// Args are the request as arguments of `plan`, for a script that runs the engine itself.
+func (r PlanRequest) Args() []string {
+	args := []string{"-lock=false"}
+	if r.Destroy {
+		args = append(args, "-destroy")
+	}
+	if r.RefreshOnly {
+		args = append(args, "-refresh-only")
+	}
+	return append(append(args, flags("-replace=", r.Replace)...), flags("-target=", r.Target)...)
+}
+
+// Plan saves a plan in a file, without locking the state, and reports whether the plan changes anything.
+func (e *Engine) Plan(ctx context.Context, c Call, r PlanRequest, file string) (changes bool, err error) {
+	options := []tfexec.PlanOption{tfexec.Out(file), tfexec.Lock(false), tfexec.Destroy(r.Destroy), tfexec.RefreshOnly(r.RefreshOnly)}
+	for _, varFile := range e.VarFiles {
+		options = append(options, tfexec.VarFile(varFile))
+	}
+	for _, address := range r.Replace {
+		options = append(options, tfexec.Replace(address))
+	}
+	for _, address := range r.Target {
+		options = append(options, tfexec.Target(address))
+	}
+	err = e.run(ctx, c, "plan", func(tf *tfexec.Terraform) (err error) {
+		changes, err = tf.Plan(ctx, options...)
+		return err
+	})
+	return changes, err
+}
+
+// ShowText renders a saved plan for people.
+func (e *Engine) ShowText(ctx context.Context, c Call, file string) (string, error) {
+	text, err := e.capture(ctx, c, "show", func(tf *tfexec.Terraform) error {
+		_, err := tf.ShowPlanFileRaw(ctx, file)
+		return err
+	})
+	return string(text), err
+}
+
+// ShowJSON renders a saved plan for programs. The result holds secrets.
+func (e *Engine) ShowJSON(ctx context.Context, c Call, file string) ([]byte, error) {
+	return e.capture(ctx, c, "show", func(tf *tfexec.Terraform) error {
+		_, err := tf.ShowPlanFile(ctx, file, tfexec.JSONNumber(true))
+		return err
+	})
+}
+
+// Apply applies a saved plan.
+func (e *Engine) Apply(ctx context.Context, c Call, file string) error {
+	return e.run(ctx, c, "apply", func(tf *tfexec.Terraform) error { return tf.Apply(ctx, tfexec.DirOrPlan(file)) })
+}
+
+// Outputs is what `output -json` prints. It holds secrets.
+func (e *Engine) Outputs(ctx context.Context, c Call) (json.RawMessage, error) {
+	return e.capture(ctx, c, "output", func(tf *tfexec.Terraform) error {
+		_, err := tf.Output(ctx)
+		return err
+	})
+}
+
+// PullState reads the current state, and describes it.
+func (e *Engine) PullState(ctx context.Context, c Call) (State, error) {
+	data, err := e.capture(ctx, c, "state pull", func(tf *tfexec.Terraform) error {
+		_, err := tf.StatePull(ctx)
+		return err
+	})
+	if err != nil {
+		return State{}, err
+	}
+	return DescribeState(data)
+}
+
+// PushState saves a state file under the lock, unless the backend has a newer or an unrelated one.
+func (e *Engine) PushState(ctx context.Context, c Call, file string) error {
+	return e.run(ctx, c, "state push", func(tf *tfexec.Terraform) error { return tf.StatePush(ctx, file, tfexec.Lock(true)) })
+}
+
+// The http backend names the holder in its message; some versions then print the asker's own lock under "Lock Info".
+var lockIDs = []*regexp.Regexp{
+	regexp.MustCompile(`already\s+locked:\s+ID=(\S+)`),
+	regexp.MustCompile(`Lock Info:\s+ID: +(\S+)`),
+}
+
+// HeldLock is the ID of the state's lock, or empty if it is free. No command only asks, so it rehearses the removal
+// of a resource that does not exist, which takes the lock and writes nothing.
+func (e *Engine) HeldLock(ctx context.Context, c Call) (string, error) {
+	var stderr bytes.Buffer
+	log := c.Stderr
+	c.Stdout, c.Stderr = nil, &stderr
+	err := e.run(ctx, c, "state rm", func(tf *tfexec.Terraform) error {
+		return tf.StateRm(ctx, "tfbot_lock_probe.none", tfexec.DryRun(true))
+	})
+	said := stderr.String()
+	if err == nil || strings.Contains(said, "No state file was found") || strings.Contains(said, "Invalid target address") {
+		return "", nil
+	}
+	for _, pattern := range lockIDs {
+		if match := pattern.FindStringSubmatch(said); match != nil {
+			return match[1], nil
+		}
+	}
+	if log != nil {
+		_, _ = io.WriteString(log, said)
+	}
+	return "", err
+}
+
+// ForceUnlock frees the state's lock. Some backends do not compare the ID: ask HeldLock first.
+func (e *Engine) ForceUnlock(ctx context.Context, c Call, id string) error {
+	return e.run(ctx, c, "force-unlock", func(tf *tfexec.Terraform) error { return tf.ForceUnlock(ctx, id) })
+}

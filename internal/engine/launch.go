@@ -1,0 +1,110 @@
+// Package engine is the one place that launches Terraform, OpenTofu and task scripts, and reads what they write.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// drainTime is how long output is awaited from processes that a finished script left in the background.
+const drainTime = time.Second
+
+// Env is a complete environment.
+type Env map[string]string
+
+// List is the environment as os/exec wants it.
+func (e Env) List() []string {
+	list := make([]string, 0, len(e))
+	for _, name := range slices.Sorted(maps.Keys(e)) {
+		list = append(list, name+"="+e[name])
+	}
+	return list
+}
+
+// find looks a program up on the environment's own PATH. Relative entries are ignored.
+func (e Env) find(program string) (string, bool) {
+	for _, dir := range filepath.SplitList(e["PATH"]) {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+// Call is the setting of one process. When its context ends, the process is interrupted once, and killed after Grace.
+type Call struct {
+	Dir    string
+	Env    Env
+	Stdout io.Writer // may be written to at the same time as Stderr
+	Stderr io.Writer
+	Grace  time.Duration
+}
+
+// launch decides the executable and the environment of every task process. terraform-exec lets a caller choose
+// nothing else, so whatever must hold for all of them belongs here.
+func (c Call) launch(program string) (string, Env, error) {
+	path, found := c.Env.find(program)
+	if !found {
+		return "", nil, fmt.Errorf("%s is not installed: it is not on the PATH that tasks get", program)
+	}
+	env := Env{"TF_IN_AUTOMATION": "1", "TF_INPUT": "0", "CHECKPOINT_DISABLE": "1"}
+	maps.Copy(env, c.Env)
+	return path, env, nil
+}
+
+// Script runs a file with bash, in a process group that ends with it. All of its output goes to Stdout.
+func Script(ctx context.Context, c Call, file string) error {
+	path, env, err := c.launch("bash")
+	if err != nil {
+		return err
+	}
+	// With a pipe of our own, Wait does not depend on who else holds it.
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reader.Close() }()
+	cmd := exec.CommandContext(ctx, path, "--noprofile", "--norc", "-eo", "pipefail", file)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, env.List(), writer, writer
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
+	cmd.WaitDelay = c.Grace
+	if err := errors.Join(cmd.Start(), writer.Close()); err != nil {
+		return err
+	}
+	copied := make(chan struct{})
+	go func() {
+		defer close(copied)
+		_, _ = io.Copy(c.Stdout, reader)
+		drain(c.Stdout, reader)
+	}()
+	err = cmd.Wait()
+	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // fails if nothing is left
+	_ = reader.SetReadDeadline(time.Now().Add(drainTime))
+	<-copied
+	if err != nil {
+		return fmt.Errorf("the script failed: %w", err)
+	}
+	return nil
+}
+
+// drain passes on what is still in the pipe if the deadline passed while out was slow. One read empties a pipe.
+func drain(out io.Writer, pipe *os.File) {
+	_ = pipe.SetReadDeadline(time.Now().Add(drainTime))
+	rest := make([]byte, 1<<20)
+	if n, _ := pipe.Read(rest); n > 0 {
+		_, _ = out.Write(rest[:n])
+	}
+}

@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"tfbot/internal/run"
+)
+
+// Summary is what a plan does, without any values.
+type Summary struct {
+	Counts    run.Counts
+	Created   []string // without replacements
+	Destroyed []string // with replacements
+}
+
+type change struct {
+	Actions   tfjson.Actions `json:"actions"`
+	Importing *struct{}      `json:"importing"`
+}
+
+type resourceChange struct {
+	Address  string              `json:"address"`
+	Previous string              `json:"previous_address"`
+	Mode     tfjson.ResourceMode `json:"mode"`
+	Change   change              `json:"change"`
+}
+
+// Summarize counts what a plan in JSON does. The JSON does not say whether the plan is refresh-only, and only
+// such a plan counts drift.
+func Summarize(planJSON []byte, refreshOnly bool) (Summary, error) {
+	var plan struct {
+		Errored   bool              `json:"errored"`
+		Resources []resourceChange  `json:"resource_changes"`
+		Drift     []resourceChange  `json:"resource_drift"`
+		Outputs   map[string]change `json:"output_changes"`
+		Planned   *struct{}         `json:"planned_values"`
+	}
+	if err := json.Unmarshal(planJSON, &plan); err != nil {
+		return Summary{}, fmt.Errorf("reading the plan's JSON: %w", err)
+	}
+	if plan.Errored {
+		return Summary{}, errors.New("the plan file is of a plan that failed, so it cannot be applied")
+	}
+	if plan.Planned == nil {
+		return Summary{}, errors.New("the plan file does not hold a plan")
+	}
+	var s Summary
+	for _, resource := range plan.Resources {
+		if resource.Mode != tfjson.DataResourceMode && resource.Mode != "ephemeral" {
+			s.count(resource)
+		}
+	}
+	for _, output := range plan.Outputs {
+		if !output.Actions.NoOp() {
+			s.Counts.Outputs++
+		}
+	}
+	if refreshOnly {
+		s.Counts.Drift = len(plan.Drift)
+	}
+	slices.Sort(s.Created)
+	slices.Sort(s.Destroyed)
+	s.Destroyed = slices.Compact(s.Destroyed) // deposed objects share their resource's address
+	return s, nil
+}
+
+func (s *Summary) count(r resourceChange) {
+	actions := r.Change.Actions
+	switch {
+	case actions.Replace():
+		s.Counts.Replace++
+		s.Destroyed = append(s.Destroyed, r.Address)
+	case actions.Delete():
+		s.Counts.Destroy++
+		s.Destroyed = append(s.Destroyed, r.Address)
+	case actions.Update():
+		s.Counts.Change++
+	case slices.Contains(actions, tfjson.ActionCreate):
+		s.Counts.Add++
+		s.Created = append(s.Created, r.Address)
+	}
+	if slices.Contains(actions, tfjson.ActionForget) {
+		s.Counts.Forget++
+	}
+	if r.Change.Importing != nil {
+		s.Counts.Import++
+	}
+	if r.Previous != "" && r.Previous != r.Address {
+		s.Counts.Move++
+	}
+}
+
+// PlannedVariables are the variables that a plan in JSON has fixed, with their values in JSON.
+func PlannedVariables(planJSON []byte) (map[string]json.RawMessage, error) {
+	var plan struct {
+		Variables map[string]struct{ Value json.RawMessage }
+	}
+	if err := json.Unmarshal(planJSON, &plan); err != nil {
+		return nil, fmt.Errorf("reading the plan's JSON: %w", err)
+	}
+	values := map[string]json.RawMessage{}
+	for name, variable := range plan.Variables {
+		values[name] = variable.Value
+	}
+	return values, nil
+}
+
+// Values in a plan are always indented, so they cannot pass for these lines.
+var (
+	actionsHeading = regexp.MustCompile(`(?m)^\w+ will perform the following actions:\n`)
+	noChanges      = regexp.MustCompile(`(?m)^No changes\..*`)
+	closingAdvice  = regexp.MustCompile(`(?m)^(You can apply this plan to save|This is a refresh-only plan, so).*(\n.+)*`)
+	rule           = regexp.MustCompile(`(?m)^─+$`)
+)
+
+// Actions cuts the text of a saved plan down to what the plan does.
+func Actions(text string) string {
+	if at := actionsHeading.FindStringIndex(text); at != nil {
+		text = text[at[1]:]
+	} else if line := noChanges.FindString(text); line != "" {
+		text = line
+	}
+	text = rule.ReplaceAllString(closingAdvice.ReplaceAllString(text, ""), "")
+	return strings.TrimRight(strings.TrimLeft(text, "\n"), " \n") + "\n"
+}
+
+// SaysNoChanges reports whether the text of a saved plan calls it empty. It stands in for the exit code of a plan
+// that a script made, since OpenTofu's JSON does not tell.
+func SaysNoChanges(text string) bool {
+	return noChanges.MatchString(text)
+}
