@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/alecthomas/kong"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tfbot/internal/run"
+	"tfbot/internal/state"
+	"tfbot/internal/store"
+	"tfbot/internal/store/storetest"
+)
+
+func storageCommand(t *testing.T, args ...string) (string, error) {
+	t.Helper()
+	var commands struct {
+		State stateCmd `cmd:""`
+		Logs  logsCmd  `cmd:""`
+	}
+	var out strings.Builder
+	parser, err := kong.New(&commands, kong.BindTo(t.Context(), (*context.Context)(nil)), kong.BindTo(&out, (*io.Writer)(nil)))
+	require.NoError(t, err)
+	command, err := parser.Parse(args)
+	require.NoError(t, err)
+	err = command.Run()
+	return out.String(), err
+}
+
+func TestStateCommandsWorkBesideAnOpenDatabase(t *testing.T) {
+	storetest.EachOptions(t, func(t *testing.T, opts store.Options) {
+		t.Setenv("TFBOT_DATA_DIR", opts.Dir)
+		t.Setenv("TFBOT_DATABASE_URL", opts.URL)
+		ctx, s := t.Context(), storetest.Open(t, opts)
+		require.NoError(t, errors.Join(
+			s.Update(ctx, func(tx *store.Tx) error {
+				return tx.PutRepo(ctx, &run.Tracked{Repo: run.Repo{ID: 1, Owner: "acme", Name: "infra"}})
+			}),
+			s.PutBlob(ctx, run.ErroredState.Blob("r"), strings.NewReader("unsaved")),
+			s.PutBlob(ctx, run.PlanLog.Blob("r"), strings.NewReader("log")),
+			s.PutBlob(ctx, run.PlanText.Blob("r"), strings.NewReader("plan")),
+		))
+		succeeds := func(args ...string) string {
+			out, err := storageCommand(t, args...)
+			require.NoError(t, err)
+			return out
+		}
+		const first, other = `{"version":4,"serial":3,"lineage":"a"}`, `{"version":4,"serial":1,"lineage":"b"}`
+		file := filepath.Join(t.TempDir(), "terraform.tfstate")
+
+		require.NoError(t, os.WriteFile(file, []byte(first), 0o600))
+		stdin := os.Stdin
+		defer func() { os.Stdin = stdin }()
+		var err error
+		os.Stdin, err = os.Open(file)
+		require.NoError(t, err)
+		assert.Contains(t, succeeds("state", "push", "acme/infra", "app", "-"), "a state was created")
+		require.NoError(t, os.Stdin.Close())
+
+		require.NoError(t, os.WriteFile(file, []byte(other), 0o600))
+		_, err = storageCommand(t, "state", "push", "acme/infra", "app", file)
+		require.ErrorContains(t, err, "--force")
+		succeeds("state", "push", "--force", "acme/infra", "app", file)
+
+		require.NoError(t, os.Truncate(file, state.MaxSize+1))
+		_, err = storageCommand(t, "state", "push", "--force", "acme/infra", "app", file)
+		require.ErrorIs(t, err, state.ErrTooLarge)
+
+		assert.Equal(t, other, succeeds("state", "pull", "acme/infra", "app"))
+		assert.Equal(t, first, succeeds("state", "pull", "acme/infra", "app", "--number", "1"))
+		assert.Regexp(t, `^NUMBER .*\n1 +\S+Z +3 +38 +\(pushed\)\n2 .*\n$`, succeeds("state", "versions", "acme/infra", "app"))
+		assert.Equal(t, "unsaved", succeeds("state", "rescued", "r"))
+		assert.Equal(t, "log", succeeds("logs", "r"))
+		assert.Equal(t, "plan", succeeds("logs", "r", "--plan"))
+	})
+}
+
+func TestOnlyTheServerCreatesADatabase(t *testing.T) {
+	t.Setenv("TFBOT_DATABASE_URL", "")
+	dir := filepath.Join(t.TempDir(), "wrong")
+	for _, args := range [][]string{{"state", "pull", "a/b", "c"}, {"state", "push", "a/b", "c", os.DevNull}, {"state", "rescued", "r"}, {"logs", "r"}} {
+		_, err := storageCommand(t, append(args, "--data-dir", dir)...)
+		require.ErrorIs(t, err, store.ErrNoDatabase)
+		assert.ErrorContains(t, err, dir)
+		assert.NoDirExists(t, dir)
+	}
+	s, err := storageFlags{DataDir: dir}.open(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, s.Close())
+	assert.FileExists(t, filepath.Join(dir, store.FileName))
+}
