@@ -1,0 +1,63 @@
+package fakegithub
+
+import (
+	"net/http"
+	"strings"
+)
+
+const (
+	restRoot = "/api/v3"
+	asApp    = "" // in place of a permission: the route takes the App's JWT
+)
+
+func (s *Server) routes() http.Handler {
+	mux := http.NewServeMux()
+	add := func(method, path, permission string, handle handler) {
+		mux.Handle(method+" "+restRoot+path, s.endpoint(permission, handle))
+	}
+	add("GET", "/app", asApp, getApp)
+	add("GET", "/app/installations", asApp, listInstallations)
+	add("POST", "/app/installations/{id}/access_tokens", asApp, postToken)
+	add("GET", "/app/hook/deliveries", asApp, listDeliveries)
+	add("GET", "/app/hook/deliveries/{id}", asApp, getDelivery)
+	add("POST", "/app/hook/deliveries/{id}/attempts", asApp, postAttempt)
+	add("GET", "/installation/repositories", "metadata", listRepos)
+	add("DELETE", "/installation/token", "metadata", deleteToken)
+	add("GET", "/orgs/{org}/teams/{team}/memberships/{login}", "members", getMembership)
+	mux.Handle("POST /api/graphql", s.endpoint("pull_requests", postGraphQL))
+
+	for _, repo := range []string{"/repos/{owner}/{name}", "/repositories/{repo}"} {
+		add("GET", repo, "metadata", getRepo)
+		add("GET", repo+"/installation", asApp, getRepoInstallation)
+		add("GET", repo+"/collaborators/{login}/permission", "metadata", getPermission)
+		add("GET", repo+"/git/ref/{ref...}", "contents", getRef)
+
+		add("GET", repo+"/pulls", "pull_requests", listPulls)
+		add("GET", repo+"/pulls/{pull}", "pull_requests", getPull)
+		add("GET", repo+"/pulls/{pull}/reviews", "pull_requests", listReviews)
+		add("PUT", repo+"/pulls/{pull}/merge", "contents", putMerge)
+		add("GET", repo+"/commits/{commit}/pulls", "pull_requests", listPullsOfCommit)
+
+		add("GET", repo+"/issues/{pull}/comments", "pull_requests", listComments)
+		add("POST", repo+"/issues/{pull}/comments", "pull_requests", postComment)
+		add("PATCH", repo+"/issues/comments/{id}", "pull_requests", patchComment)
+		add("POST", repo+"/issues/comments/{id}/reactions", "issues", postReaction)
+
+		add("POST", repo+"/check-runs", "checks", postCheck)
+		add("GET", repo+"/check-runs/{id}", "checks", onCheck(getCheck))
+		add("PATCH", repo+"/check-runs/{id}", "checks", onCheck(patchCheck))
+		add("GET", repo+"/check-runs/{id}/annotations", "checks", onCheck(listAnnotations))
+		add("GET", repo+"/commits/{commit}/check-runs", "checks", listChecks)
+	}
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasPrefix(r.URL.Path, "/api/") {
+			s.serveGit(w, r)
+		} else if _, pattern := mux.Handler(r); pattern != "" {
+			mux.ServeHTTP(w, r)
+		} else {
+			s.set(func() { s.recordRefusal(r, "the fake GitHub has no such endpoint") })
+			writeError(w, errNotFound)
+		}
+	})
+}
