@@ -71,7 +71,7 @@ func describe(fields map[string]json.Token) (summary, error) {
 	switch {
 	case fields["format_version"] != nil:
 		reason = "it is the output of `terraform show -json`; use that of `terraform state pull`"
-	case fields["backend"] != nil && fields["modules"] == nil:
+	case fields["backend"] != nil:
 		reason = "it is .terraform/terraform.tfstate, which only records the backend; use the output of `terraform state pull`"
 	case fields["version"] == nil && fields["encrypted_data"] == nil:
 		reason = `it has no "version"`
@@ -119,7 +119,7 @@ func (w *walker) walk(depth int, key string) error {
 	}
 	if depth == 1 {
 		switch key {
-		case "version", "serial", "lineage", "encrypted_data", "format_version", "backend", "modules":
+		case "version", "serial", "lineage", "encrypted_data", "format_version", "backend":
 			w.fields[key] = first
 		}
 	}

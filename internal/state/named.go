@@ -159,7 +159,7 @@ func addName(ctx context.Context, tx *store.Tx, repo int64, name string) (store.
 		return store.StateName{}, err
 	}
 	added := store.StateName{Key: keptKey(name), Name: name, State: "kept:" + rand.Text()}
-	return added, tx.PutStateName(ctx, repo, added)
+	return added, tx.AddStateName(ctx, repo, added)
 }
 
 // changeByHand records that a state is changing outside any apply, unless one is running.

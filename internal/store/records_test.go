@@ -81,6 +81,9 @@ func TestReposAndTheirSmallRecords(t *testing.T) {
 		assert.Empty(t, must(s.StateNames(ctx, 8)))
 		update(t, s, func(tx *store.Tx) error { return tx.DeleteStateName(ctx, 7, "k") })
 		assert.Empty(t, must(s.StateNames(ctx, 7)))
+		add := func(tx *store.Tx) error { return tx.AddStateName(ctx, 7, store.StateName{Key: "k"}) }
+		update(t, s, add)
+		assert.ErrorIs(t, s.Update(ctx, add), store.ErrConflict)
 	})
 }
 

@@ -23,6 +23,16 @@ func (r reads) StateNames(ctx context.Context, repo int64) ([]StateName, error) 
 		`SELECT key, name, state FROM state_names WHERE repo = $1 ORDER BY name, key`, repo)
 }
 
+// AddStateName adds a name, or returns ErrConflict if its key is taken, as by a push since the names were read.
+func (tx *Tx) AddStateName(ctx context.Context, repo int64, n StateName) error {
+	added, err := tx.changed(ctx, `INSERT INTO state_names (repo, key, name, state) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (repo, key) DO NOTHING`, repo, n.Key, n.Name, n.State)
+	if err == nil && !added {
+		return fmt.Errorf("the state named %q: %w", n.Name, ErrConflict)
+	}
+	return err
+}
+
 // PutStateName adds a name, or replaces the one with its key.
 func (tx *Tx) PutStateName(ctx context.Context, repo int64, n StateName) error {
 	return tx.exec(ctx, `INSERT INTO state_names (repo, key, name, state) VALUES ($1, $2, $3, $4)
