@@ -13,7 +13,8 @@ import (
 	"tfbot/internal/run"
 )
 
-// MaxCommand is the most of a comment, in bytes, that a hint keeps.
+// MaxCommand is the most of a comment, in bytes, that a hint keeps. It is well over the longest command,
+// so a line that was cut short runs nothing.
 const MaxCommand = 64 << 10
 
 // ErrMalformed means that a delivery is not what GitHub sends. Trying it again will not help.
@@ -97,21 +98,13 @@ func pullHints(p *payload) []run.Hint {
 }
 
 func commentHints(p *payload) []run.Hint {
-	text := strings.TrimLeftFunc(p.Comment.Body, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
+	text := strings.TrimLeftFunc(p.Comment.Body, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' })
 	if p.Action != "created" || p.Issue.PullRequest == nil || p.Comment.User.Type == "Bot" || !strings.HasPrefix(text, "/") {
 		return nil
 	}
 	hint := p.hint(run.HintComment)
 	hint.Actor, hint.Pull = p.Comment.User.Login, p.Issue.Number
-	hint.Comment, hint.At, hint.Body = p.Comment.ID, p.Comment.CreatedAt, p.Comment.Body
-	if len(hint.Body) > MaxCommand {
-		hint.Body = prefix(text, MaxCommand)
-		if len(text) > MaxCommand && !strings.Contains(hint.Body, "\n") {
-			// Part of a command line is another command. With no such flag, it is refused whole.
-			verb := strings.Fields(hint.Body)[0]
-			hint.Body = prefix(verb, 64) + " --line-too-long"
-		}
-	}
+	hint.Comment, hint.At, hint.Body = p.Comment.ID, p.Comment.CreatedAt, prefix(text, MaxCommand)
 	return []run.Hint{hint}
 }
 
