@@ -82,10 +82,10 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 	return s, nil
 }
 
-// Close stops any workers and closes the database.
+// Close stops any workers and closes the database. It does not wait again for workers that Stop gave up on.
 func (s *Store) Close() error {
 	var err error
-	if w := s.workers.Load(); w != nil {
+	if w := s.workers.Load(); w != nil && w.ctx.Err() == nil {
 		err = w.Stop(context.Background())
 	}
 	return errors.Join(err, s.db.reader.Close(), s.db.writer.Close())

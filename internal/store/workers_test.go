@@ -239,6 +239,7 @@ func TestStopGivesUpWaitingButKeepsTheHold(t *testing.T) {
 	require.ErrorIs(t, c.Stop(ctx), context.Canceled)
 	_, err := s.Work(t.Context(), 1, map[run.JobKind]store.Handler{run.JobExecute: nil}, slog.Default())
 	require.ErrorIs(t, err, store.ErrInUse)
+	require.NoError(t, s.Close(), "a stuck handler does not keep the server from exiting")
 	close(release)
 	require.NoError(t, c.Stop(t.Context()))
 }

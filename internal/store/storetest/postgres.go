@@ -54,6 +54,7 @@ func administer(address, statement string) error {
 // listens only on a socket in its own private directory.
 const serverScript = `
 bin=$1 dir=$2
+trap exit HUP INT PIPE TERM
 trap '"$bin/pg_ctl" -D "$dir/data" -m immediate stop >/dev/null 2>&1; rm -rf "$dir"' EXIT
 "$bin/initdb" -D "$dir/data" -U tfbot -A trust -E UTF8 --no-locale --no-sync >"$dir/log" 2>&1 &&
 "$bin/pg_ctl" -D "$dir/data" -l "$dir/log" -w start \
