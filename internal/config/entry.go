@@ -148,12 +148,16 @@ func (p *parser) backendSetting(n *yaml.Node) string {
 	return key + "=" + strings.TrimSpace(value)
 }
 
-// LocalPath returns the path that an address names, if it is written as a path and not as something to fetch.
+var registryAddress = regexp.MustCompile(`^[\w-]+/[\w-]+/[0-9a-z]+(//|$)`)
+
+// LocalPath returns the path, from the repository's root, that an address may name. A shorthand such as
+// github.com/acme/infra looks like a path too, and differs only in that the repository has nothing there.
 func LocalPath(address string) (string, bool) {
-	if address == "." || address == ".." || strings.HasPrefix(address, "./") || strings.HasPrefix(address, "../") {
-		return path.Clean(address), true
+	address, _, _ = strings.Cut(address, "?")
+	if address == "" || strings.Contains(address, ":") || registryAddress.MatchString(address) {
+		return "", false
 	}
-	return "", false
+	return path.Clean(address), true
 }
 
 var serverPath = regexp.MustCompile(`(?i)^(\w+::)?(/|file:)`)

@@ -48,6 +48,7 @@ func (l *load) build(d *draft) (w *Workspace, leftover bool) {
 		b.checkState()
 		b.checkDiscovered(b.unsetVariables())
 	}
+	b.placeInline()
 	w.State = w.location.state(w.Name)
 	w.Digest = digest(w.Inputs)
 	return w, leftover
@@ -57,26 +58,36 @@ func (b *builder) complain(format string, args ...any) {
 	b.w.Problems = append(b.w.Problems, b.w.problem(b.config.Path, fmt.Sprintf(format, args...)))
 }
 
+// placeInline moves what points into inline code, which is in no file, to its entry.
+func (b *builder) placeInline() {
+	for i, problem := range b.w.Problems {
+		if problem.Path == inlineFile {
+			b.w.Problems[i] = b.w.problem(b.config.Path, fmt.Sprintf("line %d of inline: %s", problem.Line, problem.Message))
+			b.w.Problems[i].Detail = problem.Detail
+		}
+	}
+	if b.w.location.path == inlineFile {
+		b.w.location.path, b.w.location.line = b.config.Path, b.w.Line
+	}
+}
+
 // findRoot reports whether there is a root module, and sets it if its files are at hand.
 func (b *builder) findRoot() bool {
 	w := b.w
 	switch {
 	case w.Inline != "":
-		inline := moduleFile{parsed: parseTerraform([]byte(w.Inline), false), path: "inline", id: hash(w.Inline)}
-		b.root = mergeModule("", []moduleFile{inline})
-		for i, problem := range b.root.problems {
-			b.root.problems[i] = w.problem(b.config.Path, fmt.Sprintf("line %d of inline: %s", problem.Line, problem.Message))
-			b.root.problems[i].Detail = problem.Detail
-		}
-		if b.root.backend != nil {
-			b.root.backend.path, b.root.backend.line = b.config.Path, w.Line
-		}
+		b.root = inlineModule(w.Inline)
 	case w.Source != "":
 		local, isLocal := config.LocalPath(w.Source)
 		if !isLocal {
 			break
 		}
-		if home := b.follow(".", local); !b.useDir(home) {
+		home := b.include(".", local)
+		if !b.isDir(home.path) {
+			b.includeAddress(w.Source)
+			break
+		}
+		if !b.useDir(home) {
 			b.complain("source %s has no Terraform files", w.Source)
 		}
 	default:
@@ -107,7 +118,7 @@ func (b *builder) useDir(home resolved) bool {
 
 // namedFile parses a var or backend file. It returns nil if the file is not at hand or does not parse.
 func (b *builder) namedFile(file string, as format) *parsed {
-	if b.root == nil || b.root.dir == "" {
+	if b.root == nil {
 		return nil
 	}
 	r := b.include(b.root.dir, file)
@@ -126,7 +137,7 @@ func (b *builder) namedFile(file string, as format) *parsed {
 			b.w.Problems = append(b.w.Problems, at(r.path, content.problems)...)
 		}
 	case !b.downloadable(file) && !b.scripted():
-		b.complain("%s does not exist (%s is relative to the module's directory)", r.path, file)
+		b.complain("%s does not exist (%s is relative to the module's directory)", strings.TrimPrefix(r.path, fetchedDir+"/"), file)
 	}
 	return nil
 }
@@ -151,8 +162,8 @@ func (b *builder) unsetVariables() []string {
 		return nil
 	}
 	files := slices.Clone(b.w.VarFiles)
-	for _, p := range b.children[b.root.dir] {
-		if autoLoaded(p) && !b.isDir(p) {
+	for _, p := range b.owned(b.root.dir) {
+		if autoLoaded(p) && path.Dir(p) == b.root.dir {
 			files = append(files, path.Base(p))
 		}
 	}
@@ -200,7 +211,7 @@ func (b *builder) checkState() {
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if strings.HasPrefix(name, "TF_HTTP_") {
+		if strings.HasPrefix(name, "TF_HTTP_") && !strings.HasPrefix(name, "TF_HTTP_RETRY_") {
 			b.complain(`env cannot set %s while tfbot keeps the state; to use a server of your own, add backend "http" {} to the module`, name)
 		}
 	}

@@ -168,6 +168,8 @@ func (c *comparison) matchMovedFrom() {
 			c.unclear(old, nil, "%q has movedFrom: %s, but it already has a state, and two states cannot be joined; "+
 				"import the resources into it, and list %q under forget in place of movedFrom", now.Name, old.Name, old.Name)
 		case stays:
+		case old.location.unreadable && now.State.Kept && !existed:
+			c.unclear(old, now, "%q does not parse on the base branch, so its state cannot be found; fix it there before you move it", old.Name)
 		case !existed && (old.State.Kept && now.State.Kept || old.location.mayBe(now.location)):
 			c.pair(old, now)
 		default:

@@ -28,6 +28,8 @@ func (l *load) drafts() []*draft {
 		if d.Dir != "" {
 			d.home = l.resolve(".", d.Dir)
 			covered[d.home.path] = true
+		} else if local, ok := config.LocalPath(d.Source); ok {
+			covered[l.resolve(".", local).path] = true
 		}
 		all = append(all, &d)
 	}
@@ -104,15 +106,23 @@ var sampleDirs = []string{"modules", "examples", "test", "tests", "fixtures"}
 func (l *load) rootModules() []string {
 	dirs := slices.Sorted(maps.Keys(l.terraformFiles))
 	callees, called := map[string][]string{}, map[string]bool{}
-	for _, dir := range dirs {
-		for _, c := range l.module(dir, "").calls {
+	note := func(m *module) {
+		for _, c := range m.calls {
 			if rel, ok := c.local(); ok {
-				callee := l.resolve(dir, rel).path
-				callees[dir], called[callee] = append(callees[dir], callee), true
+				callee := l.resolve(m.dir, rel).path
+				callees[m.dir], called[callee] = append(callees[m.dir], callee), true
 			}
 		}
 	}
-	used := map[string]bool{}
+	for _, dir := range dirs {
+		note(l.module(dir, ""))
+	}
+	for _, entry := range l.config.Workspaces {
+		if entry.Inline != "" {
+			note(inlineModule(entry.Inline))
+		}
+	}
+	used := reach(callees, fetchedDir, map[string]bool{})
 	for _, dir := range dirs {
 		if !called[dir] {
 			reach(callees, dir, used)

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -118,17 +119,15 @@ func (b *builder) includeModule(m *module) {
 	b.calling[m.dir] = true
 	defer func() { b.calling[m.dir] = false }()
 	b.w.Problems = append(b.w.Problems, m.problems...)
-	if m.dir != "" {
-		b.include(m.dir, ".")
-		for _, f := range m.files {
-			b.include(".", f.path)
-			b.includeReads(m.dir, f)
-		}
+	b.include(m.dir, ".")
+	for _, f := range m.files {
+		b.include(".", f.path)
+		b.includeReads(m.dir, f)
 	}
 	for _, c := range m.calls {
 		if c.source.computed {
 			b.hint(c.path, c.line)
-		} else if rel, ok := c.local(); ok && m.dir != "" {
+		} else if rel, ok := c.local(); ok {
 			b.includeCall(m.dir, rel, c)
 		}
 	}
@@ -152,7 +151,7 @@ func (b *builder) includeCall(dir, rel string, c call) {
 
 func (b *builder) includeReads(dir string, f moduleFile) {
 	for _, r := range f.reads {
-		from := b.w.home
+		from := b.root.dir
 		if r.fromModule {
 			from = dir
 		}
@@ -175,6 +174,9 @@ func (b *builder) includeReads(dir string, f moduleFile) {
 func (b *builder) hint(file string, line int) {
 	if len(b.w.Watch) > 0 || len(b.w.Hints) == maxHints {
 		return
+	}
+	if file == inlineFile {
+		file, line = b.config.Path, b.w.Line
 	}
 	if line > 0 {
 		file += ":" + strconv.Itoa(line)
@@ -204,7 +206,7 @@ func (b *builder) includeEntry() {
 		for _, match := range scriptPath.FindAllStringSubmatch(script.Run, -1) {
 			file := match[2]
 			if match[1] == "../" {
-				file = path.Join(b.w.home, "..", file)
+				file = path.Join(cmp.Or(b.w.home, fetchedDir), "..", file)
 			}
 			if !b.isDir(path.Clean(file)) {
 				b.include(".", file)
@@ -218,6 +220,8 @@ func (b *builder) includeAddress(address string) {
 		if r := b.include(".", local); b.isDir(r.path) {
 			b.includeGlob(r.path, "**")
 		}
+		archive, _, _ := strings.Cut(address, "//")
+		b.record(b.follow(".", archive).path)
 	}
 }
 

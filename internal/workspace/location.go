@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"tfbot/internal/run"
 )
 
 // location is what is known of where a state is.
@@ -144,8 +142,8 @@ var choosesState = regexp.MustCompile(`-backend-config|\bworkspace\s+(select|new
 
 // applyTasks allows for scripts that choose the state themselves.
 func (b *builder) applyTasks(l *locator) {
-	for task, script := range b.w.Tasks {
-		if task == run.Init || task == run.Init.For(true) || choosesState.MatchString(script.Run) {
+	for _, script := range b.w.Tasks {
+		if choosesState.MatchString(script.Run) {
 			l.mask()
 		}
 		for name := range script.Env {

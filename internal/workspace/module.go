@@ -89,6 +89,16 @@ func mergeModule(dir string, files []moduleFile) *module {
 	return m
 }
 
+// Where the runner puts a module that has no directory of its own, so that ../ leads to the repository's root.
+const (
+	fetchedDir = ".tfbot-module"
+	inlineFile = fetchedDir + "/main.tf"
+)
+
+func inlineModule(code string) *module {
+	return mergeModule(fetchedDir, []moduleFile{{parsed: parseTerraform([]byte(code), false), path: inlineFile, id: hash(code)}})
+}
+
 // twinFiles reports whether one path is the OpenTofu variant of the other, so that no engine reads both.
 func twinFiles(a, b string) bool {
 	first, _ := terraformName(a)

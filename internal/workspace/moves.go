@@ -11,7 +11,7 @@ import (
 func (c *comparison) matchMoves(renamed map[string]string) {
 	c.traceRenames(renamed)
 	c.pairUnique(func(w *Workspace) string { return w.Inputs[EntryInput] })
-	c.pairUnique(func(w *Workspace) string { return w.home })
+	c.pairUnique(func(w *Workspace) string { return w.Dir })
 
 	gone, added := c.openKept(c.before), c.openKept(c.after)
 	addedIn, sources := group(added, func(w *Workspace) string { return w.home }), map[string]int{}
