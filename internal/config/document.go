@@ -59,9 +59,11 @@ func (p *parser) document(data []byte) *yaml.Node {
 var unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 
 func (p *parser) syntaxError(err error, text []byte) {
-	line, message := 0, err.Error()
+	line, message := 1, err.Error() // the library names no line for the first
 	if parts := yamlError.FindStringSubmatch(message); parts != nil {
-		line, _ = strconv.Atoi(parts[1]) // absent on the first line, and for errors of encoding
+		if n, err := strconv.Atoi(parts[1]); err == nil {
+			line = n
+		}
 		message = parts[2]
 	}
 	if anchor := unknownAnchor.FindStringSubmatch(message); anchor != nil {
@@ -74,7 +76,7 @@ func (p *parser) syntaxError(err error, text []byte) {
 	case strings.Contains(message, "cannot start any token"):
 		message += "; indent with spaces, not tabs, and put quotes around a value that starts with @, % or `"
 	case strings.Contains(message, "UTF-8"), strings.Contains(message, "control characters"):
-		message += "; save the file as UTF-8"
+		line, message = 0, message+"; save the file as UTF-8" // nor for these, wherever they are
 	}
 	p.failAt(line, "not valid YAML: %s", message)
 }

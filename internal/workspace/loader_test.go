@@ -86,6 +86,7 @@ func TestProblemsOfAWorkspace(t *testing.T) {
 		"calls app, which is calling it":        {"app/main.tf": calls("./")},
 		"lib/main.tf:1: module \"m\" calls app": {"app/main.tf": calls("../lib"), "lib/main.tf": calls("../app")},
 		"source that leaves the repository":     {"app/main.tf": calls("../../x")},
+		"end in CR alone":                       {"app/main.tf": "# app\rlocals {}\r"},
 		"only one backend":                      {"app/a.tf": s3("a"), "app/b.tf": s3("b")},
 		"nests too deeply":                      {"app/main.tf": "a = " + strings.Repeat("(", 100_000)},
 		"too many operators":                    {"app/main.tf": "a = " + strings.Repeat("!", 100_000)},

@@ -38,6 +38,10 @@ func parseBody(src []byte, isJSON bool) (hcl.Body, []run.Problem) {
 		file, diags := hcljson.Parse(src, "")
 		return file.Body, problemsOf(diags)
 	}
+	// After a comment, Terraform would take all of such a file for the comment, and destroy what it declares.
+	if bytes.ContainsRune(bytes.TrimSpace(src), '\r') && !bytes.ContainsRune(src, '\n') {
+		return nil, []run.Problem{{Line: 1, Message: "the lines end in CR alone, which Terraform does not take for a line's end; save the file with LF or CRLF"}}
+	}
 	if len(src) > uncheckedBytes {
 		tokens, _ := hclsyntax.LexConfig(src, "", hcl.InitialPos) // the parser reports the same errors
 		if line := tooDeep(tokens); line > 0 {
