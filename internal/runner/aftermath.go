@@ -1,0 +1,151 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"tfbot/internal/engine"
+	"tfbot/internal/run"
+)
+
+// aftermathTime limits the commands that follow a failed apply, which neither a cancel nor a timeout stops.
+const aftermathTime = 2 * time.Minute
+
+// afterApply saves what the apply task could not, and returns the apply's error. Even a task that succeeded may
+// have left a state behind, if its script ignores failures.
+func (s *session) afterApply(applyErr error, aftermath *run.Aftermath) error {
+	s.collectState(aftermath)
+	if applyErr == nil && !aftermath.StateUnsaved {
+		return nil
+	}
+	if applyErr == nil {
+		applyErr = errors.New("the engine could not save the state")
+	}
+	// What follows is no part of the task: not of its output in the Failure, nor of its patience with the backend.
+	taskLog := s.log
+	taskLog.flush()
+	s.log, s.task = newTaskLog(s.masker, s.emit), ""
+	defer func() {
+		s.log.flush()
+		s.log, s.task = taskLog, run.ApplyTask
+	}()
+	// With the server dead, nobody would hear of the outcome. The job that recovers the run does this instead.
+	ctx, cancel := context.WithTimeout(s.attended, aftermathTime)
+	defer cancel()
+	if ctx.Err() == nil {
+		if err := s.settleState(ctx, aftermath); err != nil {
+			s.note(err.Error())
+		}
+	}
+	return applyErr
+}
+
+// unsavedState is the file that holds a state that has not reached the backend, or empty. It is the artifact,
+// unless the state could not be moved there.
+func (s *session) unsavedState() string {
+	if kept := s.artifact(run.ErroredState); isRegular(kept) {
+		return kept
+	}
+	if s.repo != nil && isRegular(s.scratchPath(restoredTag)) {
+		if info, err := s.repo.Lstat(s.inModule(engine.ErroredState)); err == nil && info.Mode().IsRegular() {
+			return filepath.Join(s.modulePath(), engine.ErroredState)
+		}
+	}
+	return ""
+}
+
+// collectState moves a state that the engine could not save to the ErroredState artifact, before anything else
+// can go wrong.
+func (s *session) collectState(aftermath *run.Aftermath) {
+	kept, found := s.artifact(run.ErroredState), s.unsavedState()
+	aftermath.StateUnsaved = found != "" || s.printed != nil
+	var err error
+	switch {
+	case s.printed != nil: // what the engine wrote to errored.tfstate, if anything, is incomplete
+		if err = replaceFile(kept, s.printed); err != nil {
+			err = errors.Join(err, os.RemoveAll(kept))
+		}
+	case found != "":
+		err = errors.Join(os.Chmod(found, 0o600), os.Rename(found, kept))
+	}
+	if err != nil {
+		s.note("the unsaved state could not be stored: " + err.Error())
+	}
+}
+
+// settleState pushes an unsaved state if that is safe, and looks for a lock that is still held.
+func (s *session) settleState(ctx context.Context, aftermath *run.Aftermath) (err error) {
+	if aftermath.StateUnsaved {
+		if err := s.pushState(ctx); err != nil {
+			s.note("the state that the engine could not save is still unsaved: " + err.Error())
+		} else {
+			s.note("the state that the engine could not save has now been saved.")
+			aftermath.StateRescued, aftermath.StateUnsaved = true, false
+		}
+	}
+	if aftermath.StateLock, err = s.engine.HeldLock(ctx, s.call()); err != nil {
+		return fmt.Errorf("could not find out whether the state is locked: %w", err)
+	}
+	return nil
+}
+
+func (s *session) pushState(ctx context.Context) error {
+	file := s.unsavedState()
+	if s.printed != nil && file != s.artifact(run.ErroredState) {
+		// The data directory's disk may be full, which is also why the engine printed it.
+		file = filepath.Join(s.temp, engine.ErroredState)
+		if err := replaceFile(file, s.printed); err != nil {
+			return err
+		}
+	}
+	if err := s.engine.PushState(ctx, s.call(), file); err != nil {
+		return err
+	}
+	_ = os.Remove(file) // if it stays, pushing it again does no harm
+	return nil
+}
+
+// recoverApply looks after an apply whose runner or server died. It runs no script.
+func (s *session) recoverApply(ctx context.Context, aftermath *run.Aftermath) error {
+	usable := isRegular(s.scratchPath(restoredTag)) && s.openTree() == nil && s.loadCarried() == nil
+	s.collectState(aftermath)
+	if !usable {
+		if err := s.restoreTree(ctx); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(s.findEngine(), s.checkBackend()); err != nil {
+		return err
+	}
+	if !usable {
+		if err := s.restoreProviders(ctx); err != nil {
+			return err
+		}
+	}
+	return s.settleState(ctx, aftermath)
+}
+
+func (s *session) unlock(ctx context.Context) error {
+	if err := s.prepare(ctx); err != nil {
+		return err
+	}
+	s.log.restart()
+	s.task = ""
+	if err := errors.Join(s.findEngine(), s.checkBackend()); err != nil {
+		return err
+	}
+	held, err := s.engine.HeldLock(ctx, s.call())
+	switch {
+	case err != nil:
+		return fmt.Errorf("could not find out whether the state is locked: %w", err)
+	case held == "":
+		return errors.New("the state is not locked")
+	case held != s.job.LockID:
+		return fmt.Errorf("the state's lock has the ID %s, not %s, so it was left alone", held, s.job.LockID)
+	}
+	return s.engine.ForceUnlock(ctx, s.call(), held)
+}

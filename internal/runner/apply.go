@@ -1,0 +1,180 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"tfbot/internal/engine"
+	"tfbot/internal/run"
+)
+
+func (s *session) apply(ctx context.Context, result *Result) error {
+	if err := s.checkPlanFile(s.artifact(run.PlanFile), "the stored plan file is not the one that was shown"); err != nil {
+		return err
+	}
+	if err := s.restoreTree(ctx); err != nil {
+		return err
+	}
+	if current, err := s.stillCurrent(ctx); err != nil || !current {
+		result.Stale = err == nil
+		return err
+	}
+	shown, err := s.offerPlan(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.markRestored(); err != nil {
+		return err
+	}
+
+	aftermath := &run.Aftermath{}
+	result.Aftermath = aftermath
+	defer func() { aftermath.Summary = s.summary }()
+	if err := s.do(ctx, run.PreApply, nil); err != nil {
+		return err
+	}
+	started := false
+	err = s.doBody(ctx, run.ApplyTask, func(ctx context.Context) error {
+		call, err := s.applyCall(shown)
+		if err != nil {
+			return err
+		}
+		started = true
+		return s.applyPlan(ctx, call)
+	})
+	if started {
+		err = s.afterApply(err, aftermath)
+	}
+	if err != nil {
+		return err
+	}
+	if !s.scripted(run.PostApply) {
+		return nil
+	}
+	return s.doBody(ctx, run.PostApply, s.postApply)
+}
+
+func (s *session) checkPlanFile(name, otherwise string) error {
+	hash, err := hashFile(name)
+	if err != nil {
+		return fmt.Errorf("reading the plan file: %w", err)
+	}
+	if hash != s.job.Plan.Hash {
+		return errors.New(otherwise)
+	}
+	return nil
+}
+
+// stillCurrent reports whether the engine and the state are those of the plan. If so, the module is ready for use.
+func (s *session) stillCurrent(ctx context.Context) (bool, error) {
+	plan := s.job.Plan
+	if err := s.findEngine(); err != nil {
+		return false, err
+	}
+	version, err := s.engine.Version(ctx, s.call())
+	if err != nil {
+		return false, err
+	}
+	if s.engine.Name != plan.Engine || version != plan.Version {
+		s.note(fmt.Sprintf("the plan was made with %s %s, but the engine is now %s %s.", plan.Engine, plan.Version, s.engine.Name, version))
+		return false, nil
+	}
+	if err := s.restoreProviders(ctx); err != nil {
+		return false, err
+	}
+	state, err := s.engine.PullState(ctx, s.call())
+	if err != nil {
+		return false, err
+	}
+	if state.Hash != plan.StateHash {
+		s.note("the state has changed since the plan was made.")
+	}
+	return state.Hash == plan.StateHash, nil
+}
+
+// offerPlan gives scripts the plan file and its JSON, and returns the JSON.
+func (s *session) offerPlan(ctx context.Context) ([]byte, error) {
+	file := s.scratchPath(planFile)
+	s.files["TFBOT_PLAN_FILE"] = file
+	if _, err := copyHashed(s.artifact(run.PlanFile), file); err != nil {
+		return nil, err
+	}
+	shown, err := os.ReadFile(s.artifact(run.PlanJSON))
+	if errors.Is(err, fs.ErrNotExist) {
+		shown, err = s.engine.ShowJSON(ctx, s.call(), file)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return shown, s.offer("TFBOT_PLAN_JSON", planJSON, shown)
+}
+
+// markRestored tells a later job that it can use this tree, and that an errored.tfstate in it is this apply's
+// and not one that somebody committed.
+func (s *session) markRestored() error {
+	if err := s.repo.RemoveAll(s.inModule(engine.ErroredState)); err != nil {
+		return err
+	}
+	return replaceFile(s.scratchPath(restoredTag), nil)
+}
+
+// applyCall checks what preapply may have changed, and returns the setting for the apply.
+func (s *session) applyCall(shown []byte) (engine.Call, error) {
+	call := s.call()
+	if err := s.checkPlanFile(s.scratchPath(planFile), "a script changed the plan file, so it is no longer the one that was shown"); err != nil {
+		return call, err
+	}
+	if err := s.checkBackend(); err != nil {
+		return call, err
+	}
+	module, err := s.inspect()
+	if err != nil {
+		return call, err
+	}
+	planned, err := engine.PlannedVariables(shown)
+	// The plan has fixed its variables, and OpenTofu fails if the environment differs, as it does after a secret
+	// is rotated.
+	for name, value := range planned {
+		var text string
+		if !module.Ephemeral[name] && (json.Unmarshal(value, &text) != nil || text != call.Env["TF_VAR_"+name]) {
+			delete(call.Env, "TF_VAR_"+name)
+		}
+	}
+	return call, err
+}
+
+func (s *session) applyPlan(ctx context.Context, call engine.Call) (err error) {
+	stdout, stderr := engine.CatchState(s.log), engine.CatchState(s.log)
+	call.Stdout, call.Stderr = stdout, stderr
+	if s.scripted(run.ApplyTask) {
+		err = s.runScriptWith(ctx, call)
+	} else {
+		err = s.engine.Apply(ctx, call, s.scratchPath(planFile))
+	}
+	for _, catcher := range []*engine.StateCatcher{stdout, stderr} {
+		printed, _ := catcher.Close() // writing to the log never fails
+		if printed == nil {
+			continue
+		}
+		s.note("a state was printed here. It holds secrets, so it is left out of the log.")
+		if err != nil {
+			s.printed = printed
+		}
+	}
+	return err
+}
+
+func (s *session) postApply(ctx context.Context) error {
+	outputs, err := s.engine.Outputs(ctx, s.call())
+	if err != nil {
+		return err
+	}
+	if err := s.offer("TFBOT_OUTPUTS_JSON", outputsJSON, outputs); err != nil {
+		return err
+	}
+	return s.runScript(ctx)
+}

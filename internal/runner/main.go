@@ -1,0 +1,66 @@
+package runner
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"tfbot/internal/run"
+)
+
+// Main is the child process. It runs the one job that the server sends, and returns an exit status.
+func Main() int {
+	// Only the server decides when a task stops. The signals are caught and dropped, since tasks would inherit
+	// their being ignored.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	if err := serve(); err != nil {
+		fmt.Fprintln(os.Stderr, "tfbot runner:", err)
+		return 1
+	}
+	return 0
+}
+
+func serve() error {
+	for _, fd := range []int{requestsFD, repliesFD} {
+		var stat syscall.Stat_t
+		if err := syscall.Fstat(fd, &stat); err != nil || stat.Mode&syscall.S_IFMT != syscall.S_IFIFO {
+			return errors.New("only the server starts this command")
+		}
+		syscall.CloseOnExec(fd)
+	}
+	if err := supervise(); err != nil {
+		return err
+	}
+	requests := gob.NewDecoder(os.NewFile(requestsFD, "requests"))
+	var first request
+	if err := requests.Decode(&first); err != nil {
+		return fmt.Errorf("reading the job: %w", err)
+	}
+
+	attended, orphan := context.WithCancel(context.Background())
+	defer orphan()
+	ctx, cancel := context.WithCancel(attended)
+	defer cancel()
+	go func() {
+		for requests.Decode(new(request)) == nil {
+			cancel()
+		}
+		orphan()
+	}()
+
+	var mu sync.Mutex
+	replies := gob.NewEncoder(os.NewFile(repliesFD, "replies"))
+	send := func(r reply) error {
+		mu.Lock()
+		defer mu.Unlock()
+		return replies.Encode(r)
+	}
+	// A dead server must not stop Terraform from writing, and so from saving.
+	s := newSession(attended, first.Job, first.Grace, func(event run.Event) { _ = send(reply{Event: event}) })
+	return send(reply{Done: true, Result: s.run(ctx)})
+}

@@ -1,0 +1,189 @@
+package runner
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"tfbot/internal/engine"
+	"tfbot/internal/mask"
+	"tfbot/internal/run"
+)
+
+const (
+	keptOutput    = 1 << 20  // of a task's output, searched for errors and warnings
+	failureOutput = 16 << 10 // of it, shown with a failure
+	maxDetail     = 4 << 10  // of one error or warning
+	maxEvent      = 64 << 10 // a longer line takes several events
+)
+
+const cutMark = "\n\n(cut short)"
+
+func (j Job) masker() *mask.Masker {
+	secrets := slices.Clone(j.Secrets)
+	login := func(user, password string) {
+		if password != "" {
+			secrets = append(secrets, password, base64.StdEncoding.EncodeToString([]byte(user+":"+password)))
+		}
+	}
+	login("x-access-token", j.GitHubToken)
+	if j.State != nil {
+		login(j.State.Username, j.State.Password)
+	}
+	return mask.New(secrets...)
+}
+
+// tail keeps the end of a stream.
+type tail struct {
+	data []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	if t.data = append(t.data, p...); len(t.data) > 2*keptOutput {
+		t.data = bytes.Clone(t.data[len(t.data)-keptOutput:])
+	}
+	return len(p), nil
+}
+
+// last is the last n bytes at most, as valid text.
+func (t *tail) last(n int) string {
+	return strings.ToValidUTF8(string(t.data[max(0, len(t.data)-n):]), "")
+}
+
+// head cuts text to n bytes at most, between characters, and marks the cut.
+func head(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	for n -= len(cutMark); n > 0 && !utf8.RuneStart(text[n]); {
+		n--
+	}
+	return text[:n] + cutMark
+}
+
+// taskLog masks output, sends it to the server, and remembers the end of the current task's.
+type taskLog struct {
+	mu     sync.Mutex
+	masked *mask.Writer
+	sink   eventWriter
+}
+
+type eventWriter struct {
+	tail
+	emit func(run.Event)
+}
+
+func (w *eventWriter) Write(p []byte) (int, error) {
+	for chunk := range slices.Chunk(p, maxEvent) {
+		w.emit(run.Event{Output: chunk})
+	}
+	return w.tail.Write(p)
+}
+
+func newTaskLog(masker *mask.Masker, emit func(run.Event)) *taskLog {
+	l := &taskLog{sink: eventWriter{emit: emit}}
+	l.masked = masker.Writer(&l.sink)
+	return l
+}
+
+func (l *taskLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.masked.Write(p)
+}
+
+// flush, restart and last are for when no process is writing.
+func (l *taskLog) flush() {
+	_ = l.masked.Close() // an eventWriter never fails
+}
+
+func (l *taskLog) restart() {
+	l.flush()
+	l.sink.data = nil
+}
+
+func (l *taskLog) last(n int) string {
+	l.flush()
+	return l.sink.last(n)
+}
+
+// A problemError is a refusal that points at a place in the module.
+type problemError struct {
+	problem run.Problem
+}
+
+func (e problemError) Error() string { return e.problem.Message }
+
+func (s *session) failure(err error) *run.Failure {
+	failure := &run.Failure{Message: err.Error(), Output: engine.StripColour(s.log.last(failureOutput))}
+	if s.task != "" {
+		failure.Task = s.task.For(s.job.Destroy)
+	}
+	problems, _ := engine.Diagnostics(s.log.last(keptOutput))
+	if refusal, ok := errors.AsType[problemError](err); ok {
+		problems = []run.Problem{refusal.problem}
+	}
+	failure.Problems = s.locate(problems)
+	return failure
+}
+
+// locate makes paths start at the repository's root, and drops those of files that the commit does not hold.
+func (s *session) locate(problems []run.Problem) []run.Problem {
+	for i := range problems {
+		p := &problems[i]
+		p.Detail = head(s.masker.String(p.Detail), maxDetail)
+		name, absolute := strings.CutPrefix(p.Path, s.workPath(repoDir)+"/")
+		if !absolute {
+			name = s.inModule(p.Path)
+		}
+		if entry, committed := s.checkout[path.Join(repoDir, name)]; committed && !entry.mode.IsDir() {
+			p.Path = name
+		} else {
+			p.Path, p.Line = "", 0
+		}
+	}
+	return problems
+}
+
+// maskResult masks all that tasks have a say in. Hashes and versions stay, as later jobs compare them.
+func maskResult(result *Result, masker *mask.Masker) {
+	hide := func(texts ...*string) {
+		for _, text := range texts {
+			*text = strings.ToValidUTF8(masker.String(*text), "\uFFFD")
+		}
+	}
+	hideProblems := func(problems []run.Problem) {
+		for i := range problems {
+			hide(&problems[i].Path, &problems[i].Message, &problems[i].Detail)
+		}
+	}
+	if f := result.Failure; f != nil {
+		hide(&f.Message, &f.Output)
+		hideProblems(f.Problems)
+	}
+	if a := result.Aftermath; a != nil {
+		hide(&a.Summary, &a.StateLock)
+	}
+	if p := result.Plan; p != nil {
+		hide(&p.Summary)
+		hideProblems(p.Warnings)
+		for _, addresses := range [][]string{p.Created, p.Destroyed} {
+			for i := range addresses {
+				hide(&addresses[i])
+			}
+		}
+		var providers map[string]string
+		if len(p.Providers) > 0 {
+			providers = map[string]string{}
+		}
+		for source, version := range p.Providers {
+			providers[masker.String(source)] = masker.String(version)
+		}
+		p.Providers = providers
+	}
+}

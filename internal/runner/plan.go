@@ -1,0 +1,167 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+
+	"tfbot/internal/engine"
+	"tfbot/internal/run"
+)
+
+// A rendering is one plan file as the engine shows it.
+type rendering struct {
+	hash string
+	text string
+	json []byte
+}
+
+// A draft is what the plan task found. A postplan script may yet replace the file.
+type draft struct {
+	state    engine.State
+	warnings []run.Problem
+	rendering
+	exitKnown bool // the built-in body made the rendered file, so changes comes from its exit code
+	changes   bool
+}
+
+func (s *session) plan(ctx context.Context) (*run.Plan, error) {
+	for _, old := range []run.Artifact{run.PlanFile, run.PlanText, run.PlanJSON, run.TaskFiles} {
+		if err := os.RemoveAll(s.artifact(old)); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.prepare(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.do(ctx, run.PrePlan, nil); err != nil {
+		return nil, err
+	}
+	var d draft
+	if err := s.doBody(ctx, run.PlanTask, func(ctx context.Context) error { return s.makeDraft(ctx, &d) }); err != nil {
+		return nil, err
+	}
+	if err := s.do(ctx, run.PostPlan, nil); err != nil {
+		return nil, err
+	}
+	return s.finish(ctx, &d)
+}
+
+func (s *session) planRequest() engine.PlanRequest {
+	o := s.job.Options
+	return engine.PlanRequest{Destroy: s.job.Destroy, RefreshOnly: o.RefreshOnly, Replace: o.Replace, Target: o.Target}
+}
+
+func (s *session) makeDraft(ctx context.Context, d *draft) (err error) {
+	if err := errors.Join(s.findEngine(), s.checkBackend(), s.checkVarFiles()); err != nil {
+		return err
+	}
+	// Before the plan: if the state moves on meanwhile, the plan then counts as stale.
+	if d.state, err = s.engine.PullState(ctx, s.call()); err != nil {
+		return err
+	}
+	file := s.scratchPath(planFile)
+	s.files["TFBOT_PLAN_FILE"] = file
+	if s.scripted(run.PlanTask) {
+		err = s.runScript(ctx)
+	} else {
+		d.changes, err = s.engine.Plan(ctx, s.call(), s.planRequest(), file)
+	}
+	if err != nil {
+		return err
+	}
+	_, warnings := engine.Diagnostics(s.log.last(keptOutput))
+	d.warnings = s.locate(warnings)
+	reap()
+	if err := s.render(ctx, d); err != nil {
+		return err
+	}
+	d.exitKnown = !s.scripted(run.PlanTask)
+	return s.offer("TFBOT_PLAN_JSON", planJSON, d.json)
+}
+
+func (s *session) checkVarFiles() error {
+	for _, name := range s.carried.VarFiles {
+		if path.Dir(name) == s.workPath(generatedDir) {
+			continue
+		}
+		if err := s.checkInside("the var file", name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// offer gives later scripts a file, under a variable's name.
+func (s *session) offer(variable, name string, data []byte) error {
+	s.files[variable] = s.scratchPath(name)
+	return replaceFile(s.scratchPath(name), data)
+}
+
+// render stores the plan file as an artifact and, unless the draft already describes it, has the engine show that copy.
+func (s *session) render(ctx context.Context, d *draft) error {
+	stored := s.artifact(run.PlanFile)
+	hash, err := copyHashed(s.scratchPath(planFile), stored)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("the task left no plan in $TFBOT_PLAN_FILE")
+	} else if err != nil || hash == d.hash {
+		return err
+	}
+	d.hash, d.exitKnown = hash, false
+	if err := s.findEngine(); err != nil {
+		return err
+	}
+	if d.json, err = s.engine.ShowJSON(ctx, s.call(), stored); err != nil {
+		return err
+	}
+	d.text, err = s.engine.ShowText(ctx, s.call(), stored)
+	return err
+}
+
+// finish describes the final plan file, now that no task can change it, and leaves the artifacts.
+func (s *session) finish(ctx context.Context, d *draft) (*run.Plan, error) {
+	if err := errors.Join(s.findEngine(), s.checkBackend()); err != nil {
+		return nil, err
+	}
+	if err := s.render(ctx, d); err != nil {
+		return nil, err
+	}
+	summary, err := engine.Summarize(d.json, s.job.Options.RefreshOnly)
+	if err != nil {
+		return nil, err
+	}
+	plan := &run.Plan{
+		Hash: d.hash, HasChanges: d.changes, Counts: summary.Counts, Created: summary.Created, Destroyed: summary.Destroyed,
+		Engine: s.engine.Name, StateHash: d.state.Hash, StateEmpty: d.state.Empty, Warnings: d.warnings, Summary: s.summary,
+	}
+	if !d.exitKnown {
+		plan.HasChanges = summary.Counts != run.Counts{} || !engine.SaysNoChanges(d.text)
+	}
+	if plan.Version, err = s.engine.Version(ctx, s.call()); err != nil {
+		return nil, err
+	}
+	if plan.Providers, err = s.saveLockFile(); err != nil {
+		return nil, err
+	}
+	if plan.FilesHash, err = s.saveTaskFiles(ctx); err != nil {
+		return nil, fmt.Errorf("saving the plan's files: %w", err)
+	}
+	text := s.masker.String(engine.Actions(d.text))
+	if err := errors.Join(replaceFile(s.artifact(run.PlanText), []byte(text)), replaceFile(s.artifact(run.PlanJSON), d.json)); err != nil {
+		return nil, err
+	}
+	return plan, nil
+}
+
+func (s *session) saveLockFile() (providers map[string]string, err error) {
+	data, err := s.repo.ReadFile(s.inModule(engine.LockFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, os.RemoveAll(s.artifact(run.LockFile))
+	} else if err != nil {
+		return nil, err
+	}
+	return engine.LockedProviders(data), replaceFile(s.artifact(run.LockFile), data)
+}

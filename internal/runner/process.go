@@ -1,0 +1,125 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"tfbot/internal/run"
+)
+
+// Subcommand is the argument with which the binary runs itself as a runner.
+const Subcommand = "runner"
+
+const defaultGrace = 10 * time.Minute
+
+// The child reads requests from the first of its extra files, and writes replies to the second.
+const (
+	requestsFD = 3
+	repliesFD  = 4
+)
+
+// A request starts the job, and a second one cancels it. If the pipe closes instead, the server has died.
+type request struct {
+	Job   Job
+	Grace time.Duration
+}
+
+// A reply is an event or, last of all, the result.
+type reply struct {
+	Event  run.Event
+	Done   bool
+	Result Result
+}
+
+// Process runs each job in a child process.
+type Process struct {
+	Executable string        // a program that calls Main when its first argument is Subcommand
+	Grace      time.Duration // from interrupting an apply to killing it; 10 minutes if zero
+}
+
+// Run runs a job, and calls emit with its events, one at a time. Cancelling ctx interrupts the tasks once, and
+// Run still returns their Result. An error means that the runner could not start or died: the outcome is unknown.
+func (p Process) Run(ctx context.Context, job Job, emit func(run.Event)) (Result, error) {
+	if !filepath.IsAbs(job.Dir) {
+		return Result{}, fmt.Errorf("a job needs an absolute directory, not %q", job.Dir)
+	}
+	child, err := p.start(context.WithoutCancel(ctx))
+	if err != nil {
+		return Result{}, fmt.Errorf("starting the runner: %w", err)
+	}
+	asking, stopAsking := context.WithCancel(ctx)
+	asked := make(chan struct{})
+	go func() {
+		defer close(asked)
+		requests := gob.NewEncoder(child.requests)
+		if err := requests.Encode(request{Job: job, Grace: cmp.Or(p.Grace, defaultGrace)}); err != nil {
+			_ = child.requests.Close() // so that the child stops waiting
+			return
+		}
+		<-asking.Done()
+		_ = requests.Encode(request{}) // fails if the child is gone, which is as good
+	}()
+	result, readErr := readReplies(gob.NewDecoder(child.replies), emit)
+	stopAsking()
+	_ = child.replies.Close()
+	exit := child.cmd.Wait()
+	<-asked
+	_ = child.requests.Close()
+	if readErr != nil {
+		killSession(child.cmd.Process.Pid)
+		return Result{}, fmt.Errorf("the runner ended without a result: %w\n%s", cmp.Or(exit, readErr), job.masker().String(child.stderr.last(failureOutput)))
+	}
+	return result, nil
+}
+
+type child struct {
+	cmd               *exec.Cmd
+	requests, replies *os.File
+	stderr            tail
+}
+
+func (p Process) start(ctx context.Context) (*child, error) {
+	theirRequests, requests, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = theirRequests.Close() }()
+	replies, theirReplies, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, requests.Close())
+	}
+	defer func() { _ = theirReplies.Close() }()
+	c := &child{cmd: exec.CommandContext(ctx, p.Executable, Subcommand), requests: requests, replies: replies}
+	c.cmd.Env = []string{}
+	c.cmd.ExtraFiles = []*os.File{theirRequests, theirReplies}
+	c.cmd.Stderr, c.cmd.WaitDelay = &c.stderr, time.Second
+	// A session of its own keeps it from signals to the server's group, and marks the processes of its tasks.
+	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := c.cmd.Start(); err != nil {
+		return nil, errors.Join(err, requests.Close(), replies.Close())
+	}
+	return c, nil
+}
+
+func readReplies(replies *gob.Decoder, emit func(run.Event)) (Result, error) {
+	for {
+		var r reply
+		if err := replies.Decode(&r); err != nil {
+			return Result{}, err
+		}
+		if r.Done {
+			return r.Result, nil
+		}
+		if emit != nil {
+			emit(r.Event)
+		}
+	}
+}

@@ -1,0 +1,249 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"tfbot/internal/engine"
+	"tfbot/internal/mask"
+	"tfbot/internal/run"
+)
+
+// A job's directory holds, beside its artifacts:
+const (
+	runnerLock = "runner.lock"
+	workDir    = "work"    // what the tasks of a plan leave for those of its apply
+	scratchDir = "scratch" // what lasts for one operation
+)
+
+// Inside workDir:
+const (
+	repoDir      = "repo"
+	homeDir      = "home"
+	generatedDir = "tfbot"
+	fetchedDir   = ".tfbot-module" // inside repoDir: a module from source or inline
+)
+
+// planGrace is the time from interrupting a task to killing it, where it has no state to save.
+const planGrace = 3 * time.Second
+
+// A session is one job at work, in the child.
+type session struct {
+	job      Job
+	grace    time.Duration
+	attended context.Context // ends when the server dies
+	emit     func(run.Event)
+	masker   *mask.Masker
+	log      *taskLog
+
+	temp     string
+	work     *os.Root
+	repo     *os.Root
+	checkout snapshot // workDir before any task changed it
+	carried  carried
+	task     run.Task // the one that is running, or failed; never with -delete
+	engine   *engine.Engine
+	files    engine.Env // the TFBOT_ variables that name files, as those come to exist
+	summary  string
+	printed  []byte // a state that a failed apply printed
+}
+
+func newSession(attended context.Context, job Job, grace time.Duration, emit func(run.Event)) *session {
+	masker := job.masker()
+	return &session{
+		job: job, grace: grace, attended: attended, emit: emit,
+		masker: masker, log: newTaskLog(masker, emit), files: engine.Env{},
+	}
+}
+
+func (s *session) run(ctx context.Context) Result {
+	var result Result
+	if err := s.inDir(ctx, &result); err != nil {
+		result.Failure = s.failure(err)
+	}
+	s.log.flush()
+	maskResult(&result, s.masker)
+	return result
+}
+
+// inDir runs the operation with the directory to itself.
+func (s *session) inDir(ctx context.Context, result *Result) error {
+	if err := os.MkdirAll(filepath.Dir(s.artifact(run.PlanFile)), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(s.job.Dir, runnerLock))
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return stopped(ctx, err)
+	}
+	defer func() { _ = lock.Close() }()
+
+	// Providers listen on sockets in TMPDIR, and a socket's path has about 100 bytes at most.
+	var err error
+	if s.temp, err = os.MkdirTemp("", "tfbot"); err != nil {
+		return err
+	}
+	defer func() {
+		reap()
+		_ = removeTree(s.temp)
+	}()
+	ctx, cancel := withTimeout(ctx, s.job.Workspace.Timeout)
+	defer cancel()
+	return stopped(ctx, s.operate(ctx, result))
+}
+
+func (s *session) operate(ctx context.Context, result *Result) (err error) {
+	if s.job.Plan == nil && (s.job.Op == OpApply || s.job.Op == OpRecover) {
+		return fmt.Errorf("a job to %s needs a plan", s.job.Op)
+	}
+	switch s.job.Op {
+	case OpPlan:
+		result.Plan, err = s.plan(ctx)
+		return err
+	case OpApply:
+		return s.apply(ctx, result)
+	case OpRecover:
+		result.Aftermath = &run.Aftermath{}
+		return s.recoverApply(ctx, result.Aftermath)
+	case OpUnlock:
+		return s.unlock(ctx)
+	}
+	return fmt.Errorf("unknown operation %q", s.job.Op)
+}
+
+// A stopError says why a task was interrupted.
+type stopError string
+
+func (e stopError) Error() string { return string(e) }
+
+func withTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if limit <= 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, limit, stopError("timed out after "+limit.String()))
+}
+
+// stopped replaces the error of interrupted work with the reason for the interruption.
+func stopped(ctx context.Context, err error) error {
+	if _, explained := errors.AsType[stopError](err); err == nil || explained || ctx.Err() == nil {
+		return err
+	}
+	if reason, ok := errors.AsType[stopError](context.Cause(ctx)); ok {
+		return reason
+	}
+	return stopError("cancelled")
+}
+
+// do runs a task: its script if it has one, or else builtIn, which may be nil.
+func (s *session) do(ctx context.Context, task run.Task, builtIn func(context.Context) error) error {
+	if s.scripted(task) {
+		builtIn = s.runScript
+	}
+	if builtIn == nil {
+		return nil
+	}
+	return s.doBody(ctx, task, builtIn)
+}
+
+// doBody announces a task and runs it. When it returns, no process of the task is left.
+func (s *session) doBody(ctx context.Context, task run.Task, body func(context.Context) error) error {
+	ctx, cancel := withTimeout(ctx, s.job.Workspace.Tasks[task.For(s.job.Destroy)].Timeout)
+	defer cancel()
+	s.log.restart()
+	s.task = task
+	if err := ctx.Err(); err != nil {
+		return stopped(ctx, err)
+	}
+	s.emit(run.Event{Task: task.For(s.job.Destroy)})
+	defer reap()
+	defer s.enforceGrace(ctx)()
+	return stopped(ctx, body(ctx))
+}
+
+// enforceGrace ends the wait for an interrupted engine whose children still hold its output. Killing the engine
+// is not enough then, as terraform-exec reads until the pipes close.
+func (s *session) enforceGrace(ctx context.Context) (release func()) {
+	released, ended := make(chan struct{}), make(chan struct{})
+	wait := s.taskGrace() + time.Second
+	stop := context.AfterFunc(ctx, func() {
+		defer close(ended)
+		for {
+			select {
+			case <-released:
+				return
+			case <-time.After(wait):
+				killChildren()
+				wait = 100 * time.Millisecond
+			}
+		}
+	})
+	return func() {
+		if close(released); !stop() {
+			<-ended
+		}
+	}
+}
+
+func (s *session) scripted(task run.Task) bool {
+	script := s.job.Workspace.Tasks[task.For(s.job.Destroy)]
+	return script.Run != "" || script.Source != ""
+}
+
+func (s *session) taskGrace() time.Duration {
+	if slices.Contains(run.ApplyTasks(), s.task) {
+		return s.grace
+	}
+	return min(planGrace, s.grace)
+}
+
+// call is the setting for a process that needs no token.
+func (s *session) call() engine.Call {
+	return engine.Call{Dir: s.modulePath(), Env: s.env(), Stdout: s.log, Stderr: s.log, Grace: s.taskGrace()}
+}
+
+// findEngine looks again each time, since a script may have installed an engine or changed PATH.
+func (s *session) findEngine() error {
+	found, err := engine.Find(s.job.Workspace.Engine, s.env())
+	if err != nil {
+		return err
+	}
+	if s.engine == nil || s.engine.Path != found.Path {
+		s.engine = found
+	}
+	s.engine.VarFiles = s.carried.VarFiles
+	return nil
+}
+
+// note adds a line of the bot's own to the log.
+func (s *session) note(text string) {
+	_, _ = io.WriteString(s.log, "tfbot: "+text+"\n")
+}
+
+func (s *session) artifact(artifact run.Artifact) string {
+	return ArtifactPath(s.job.Dir, artifact)
+}
+
+func (s *session) workPath(name string) string {
+	return filepath.Join(s.job.Dir, workDir, name)
+}
+
+func (s *session) scratchPath(name string) string {
+	return filepath.Join(s.job.Dir, scratchDir, name)
+}
+
+func (s *session) modulePath() string {
+	return s.workPath(path.Join(repoDir, s.carried.Module))
+}
+
+// inModule is the path, from the checkout's root, of a file of the module.
+func (s *session) inModule(name string) string {
+	return path.Join(s.carried.Module, name)
+}

@@ -1,0 +1,231 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tfbot/internal/config"
+	"tfbot/internal/engine"
+	"tfbot/internal/fetch"
+	"tfbot/internal/run"
+)
+
+// setup makes the checkout. A script replaces only what comes after: source, inline and downloads.
+func (s *session) setup(ctx context.Context) error {
+	w := s.job.Workspace
+	for _, script := range w.Tasks {
+		if err := checkWorkspaceVariable(script.Env); err != nil {
+			return err
+		}
+	}
+	if err := checkWorkspaceVariable(w.Env); err != nil {
+		return err
+	}
+	if err := s.checkOut(ctx); err != nil {
+		return err
+	}
+	s.carried.Module = path.Clean(cmp.Or(w.Dir, fetchedDir))
+	var downloaded []string
+	err := inProcessEnv(s.withToken(s.fetchEnv()), func() (err error) {
+		if err := s.makeModule(ctx); err != nil {
+			return err
+		}
+		if downloaded, err = s.downloadAll(ctx); err != nil {
+			return err
+		}
+		return s.fetchScripts(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.listVarFiles(downloaded); err != nil || !s.scripted(run.Setup) {
+		return err
+	}
+	call := s.call()
+	s.withToken(call.Env)
+	return s.runScriptWith(ctx, call)
+}
+
+func (s *session) fetchOptions() fetch.Options {
+	return fetch.Options{Root: s.workPath(repoDir), Temp: s.scratchPath("")}
+}
+
+func (s *session) makeModule(ctx context.Context) error {
+	w := s.job.Workspace
+	var err error
+	if w.Dir == "" {
+		err = s.repo.RemoveAll(fetchedDir)
+	}
+	switch {
+	case err != nil:
+	case s.scripted(run.Setup):
+		err = s.repo.MkdirAll(s.carried.Module, 0o755)
+	case w.Inline != "":
+		err = place(s.repo, s.inModule("main.tf"), 0o644, strings.NewReader(w.Inline))
+	case w.Source != "":
+		err = s.fetchModule(ctx)
+	}
+	if err == nil {
+		err = s.resolveModule()
+	}
+	if err != nil {
+		return fmt.Errorf("setting up the module: %w", err)
+	}
+	// One that was committed could select another backend or workspace.
+	return s.repo.RemoveAll(s.inModule(engine.DataDir))
+}
+
+// fetchModule fetches outside the checkout first, since a local source may be a directory that holds fetchedDir.
+func (s *session) fetchModule(ctx context.Context) error {
+	staging := s.scratchPath("module")
+	dir, err := fetch.Module(ctx, s.job.Workspace.Source, staging, s.fetchOptions())
+	if err != nil {
+		return err
+	}
+	inside, err := filepath.Rel(staging, dir)
+	if err != nil {
+		return err
+	}
+	s.carried.Module = path.Join(fetchedDir, inside)
+	return os.Rename(staging, s.workPath(path.Join(repoDir, fetchedDir)))
+}
+
+// resolveModule follows links to the module, since paths such as ../shared start from where it really is.
+func (s *session) resolveModule() error {
+	if _, err := s.repo.Stat(s.carried.Module + "/."); err != nil {
+		return err
+	}
+	root, err := filepath.EvalSymlinks(s.workPath(repoDir))
+	if err != nil {
+		return err
+	}
+	module, err := filepath.EvalSymlinks(s.modulePath())
+	if err != nil {
+		return err
+	}
+	s.carried.Module, err = filepath.Rel(root, module)
+	return err
+}
+
+// downloadAll returns the var files among the downloads, in order.
+func (s *session) downloadAll(ctx context.Context) (varFiles []string, err error) {
+	if s.scripted(run.Setup) {
+		return nil, nil
+	}
+	for i, download := range s.job.Workspace.Downloads {
+		files, err := s.download(ctx, download)
+		if err == nil && download.UseAsVar {
+			files, err = varFilesAmong(files)
+			varFiles = append(varFiles, files...)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("download %d: %w", i+1, err) // its address may hold a password
+		}
+	}
+	return varFiles, nil
+}
+
+// download fetches outside the checkout and copies in from there, so that no link in the checkout leads a write out of it.
+func (s *session) download(ctx context.Context, download config.Download) (files []string, err error) {
+	if path.IsAbs(download.Path) {
+		return nil, fmt.Errorf("%s is outside the repository", download.Path)
+	}
+	dest, staging := s.inModule(download.Path), s.scratchPath("download")
+	if err := errors.Join(s.repo.MkdirAll(dest, 0o755), os.Mkdir(staging, 0o700)); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, removeTree(staging)) }()
+	if _, err := fetch.Download(ctx, download.Address, staging, s.fetchOptions()); err != nil {
+		return nil, err
+	}
+	staged, err := os.OpenRoot(staging)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = staged.Close() }()
+	err = walk(ctx, staged, isGitData, func(name string, info fs.FileInfo) error {
+		to := path.Join(dest, name)
+		if info.IsDir() {
+			return s.repo.MkdirAll(to, 0o755)
+		}
+		files = append(files, path.Join(download.Path, name))
+		if target, err := staged.Readlink(name); err == nil {
+			return placeLink(s.repo, to, target)
+		}
+		file, err := staged.Open(name)
+		if err != nil {
+			return err
+		}
+		return errors.Join(place(s.repo, to, info.Mode(), file), file.Close())
+	})
+	slices.Sort(files)
+	return files, err
+}
+
+// varFilesAmong takes a single file whatever its name, and from a tree those that are named as var files.
+func varFilesAmong(files []string) ([]string, error) {
+	if len(files) > 1 {
+		files = slices.DeleteFunc(files, func(name string) bool { return path.Ext(strings.TrimSuffix(name, ".json")) != ".tfvars" })
+	}
+	if len(files) == 0 {
+		return nil, errors.New("useAsVar is set, but it holds no .tfvars or .tfvars.json file")
+	}
+	return files, nil
+}
+
+// fetchScripts gets those of the apply too, so that they cannot change once the plan has been shown.
+func (s *session) fetchScripts(ctx context.Context) error {
+	for _, task := range append(run.PlanTasks(), run.ApplyTasks()...) {
+		name := task.For(s.job.Destroy)
+		source := s.job.Workspace.Tasks[name].Source
+		if source == "" {
+			continue
+		}
+		script, err := fetch.File(ctx, source, s.fetchOptions())
+		if err != nil {
+			return fmt.Errorf("fetching the script of %s: %w", name, err)
+		}
+		if err := place(s.work, fetchedScript(name), 0o600, bytes.NewReader(script)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// listVarFiles puts varFiles first, then downloads, then vars: the last one wins.
+func (s *session) listVarFiles(downloaded []string) error {
+	s.carried.VarFiles = slices.Concat(s.job.Workspace.VarFiles, downloaded)
+	if len(s.job.Workspace.Vars) == 0 {
+		return nil
+	}
+	data, err := json.MarshalIndent(s.job.Workspace.Vars, "", "  ")
+	if err != nil {
+		return fmt.Errorf("vars: %w", err)
+	}
+	file, err := s.generate("vars.tfvars.json", data)
+	s.carried.VarFiles = append(s.carried.VarFiles, file)
+	return err
+}
+
+// checkInside refuses a file that the engine would read from outside the checkout, or not find. The path is
+// not cleaned, as ".." after a link leads elsewhere.
+func (s *session) checkInside(kind, name string) error {
+	if path.IsAbs(name) {
+		return fmt.Errorf("%s %s is outside the repository", kind, name)
+	}
+	_, err := s.repo.Stat(s.carried.Module + "/" + name)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("%s %s is not a file in the repository: %w", kind, name, failure.Err)
+	}
+	return err
+}

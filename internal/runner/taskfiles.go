@@ -1,0 +1,199 @@
+package runner
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+)
+
+// maxTaskFiles limits what the plan tasks leave for the apply, before compression.
+const maxTaskFiles = 2 << 30
+
+// deletedRecord marks an archive entry that stands for a deletion.
+const deletedRecord = "TFBOT.deleted"
+
+// A snapshot describes a tree, by path. It goes by content, as a script can be quicker than the file system's clock.
+type snapshot map[string]fileEntry
+
+type fileEntry struct {
+	mode    fs.FileMode
+	size    int64
+	content string // a file's hash, or a link's target
+}
+
+// walk visits the directories, files and links under root, parents first, but none that skip names.
+func walk(ctx context.Context, root *os.Root, skip func(string) bool, visit func(string, fs.FileInfo) error) error {
+	return filepath.WalkDir(root.Name(), func(full string, entry fs.DirEntry, err error) error {
+		if err := errors.Join(err, ctx.Err()); err != nil || full == root.Name() {
+			return err
+		}
+		name := full[len(root.Name())+1:]
+		switch {
+		case skip(name) && entry.IsDir():
+			return fs.SkipDir
+		case skip(name) || entry.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
+			return nil
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		return visit(name, info)
+	})
+}
+
+func describe(root *os.Root, name string, info fs.FileInfo) (entry fileEntry, err error) {
+	entry.mode = info.Mode()
+	switch full := filepath.Join(root.Name(), name); {
+	case info.Mode().IsRegular():
+		entry.size = info.Size()
+		entry.content, err = hashFile(full)
+	case !info.IsDir():
+		entry.content, err = os.Readlink(full)
+	}
+	return entry, err
+}
+
+func isGitData(name string) bool {
+	return path.Base(name) == ".git"
+}
+
+func takeSnapshot(ctx context.Context, root *os.Root) (snapshot, error) {
+	tree := snapshot{}
+	return tree, walk(ctx, root, isGitData, func(name string, info fs.FileInfo) (err error) {
+		tree[name], err = describe(root, name, info)
+		return err
+	})
+}
+
+// differences lists what is new or changed since the snapshot, and what is gone. It stops as soon as the former
+// is over the limit.
+func (before snapshot) differences(ctx context.Context, root *os.Root, skip func(string) bool, limit int64) (changed, deleted []string, err error) {
+	missing, size := maps.Clone(before), int64(0)
+	err = walk(ctx, root, skip, func(name string, info fs.FileInfo) error {
+		delete(missing, name)
+		if old, existed := before[name]; existed && old.mode == info.Mode() && (old.size == info.Size() || !old.mode.IsRegular()) {
+			if now, err := describe(root, name, info); err != nil || now == old {
+				return err
+			}
+		}
+		if size += info.Size(); size > limit {
+			return fmt.Errorf("the files that the tasks wrote are over %s, at %s; write what the apply does not need under $TMPDIR", humanize.IBytes(uint64(limit)), name)
+		}
+		changed = append(changed, name)
+		return nil
+	})
+	for _, name := range slices.Sorted(maps.Keys(missing)) {
+		if _, withParent := missing[path.Dir(name)]; !withParent {
+			deleted = append(deleted, name)
+		}
+	}
+	return changed, deleted, err
+}
+
+// pack archives how root differs from the snapshot. Deletions come first, while the paths to them are unchanged.
+func (before snapshot) pack(ctx context.Context, root *os.Root, skip func(string) bool, limit int64, w io.Writer) error {
+	changed, deleted, err := before.differences(ctx, root, skip, limit)
+	if err != nil {
+		return err
+	}
+	compressed, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	if err != nil {
+		return err
+	}
+	archive := tar.NewWriter(compressed)
+	for _, name := range deleted {
+		header := &tar.Header{Name: name, Typeflag: tar.TypeReg, PAXRecords: map[string]string{deletedRecord: "1"}}
+		if err := archive.WriteHeader(header); err != nil {
+			return err
+		}
+	}
+	for _, name := range changed {
+		if err := errors.Join(ctx.Err(), packFile(archive, root, name)); err != nil {
+			return err
+		}
+	}
+	return errors.Join(archive.Close(), compressed.Close())
+}
+
+func packFile(archive *tar.Writer, root *os.Root, name string) error {
+	info, err := root.Lstat(name)
+	if err != nil {
+		return err
+	}
+	header := &tar.Header{Name: name, Typeflag: tar.TypeDir, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime()}
+	if info.IsDir() {
+		return archive.WriteHeader(header)
+	}
+	if !info.Mode().IsRegular() {
+		header.Typeflag = tar.TypeSymlink
+		if header.Linkname, err = root.Readlink(name); err != nil {
+			return err
+		}
+		return archive.WriteHeader(header)
+	}
+	file, err := root.Open(name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	header.Typeflag, header.Size = tar.TypeReg, info.Size()
+	if err := archive.WriteHeader(header); err != nil {
+		return err
+	}
+	_, err = io.Copy(archive, file)
+	return err
+}
+
+// unpack turns a fresh checkout into the tree that pack saw.
+func unpack(ctx context.Context, root *os.Root, r io.Reader) error {
+	compressed, err := gzip.NewReader(r)
+	if err != nil {
+		return err
+	}
+	archive := tar.NewReader(compressed)
+	for ctx.Err() == nil {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := unpackEntry(root, header, archive); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func unpackEntry(root *os.Root, header *tar.Header, content io.Reader) error {
+	name, mode := header.Name, header.FileInfo().Mode().Perm()
+	switch {
+	case header.PAXRecords[deletedRecord] != "":
+		return root.RemoveAll(name)
+	case header.Typeflag == tar.TypeSymlink:
+		return placeLink(root, name, header.Linkname)
+	case header.Typeflag == tar.TypeDir:
+		if info, err := root.Lstat(name); err != nil || !info.IsDir() {
+			if err := errors.Join(root.RemoveAll(name), root.Mkdir(name, 0o700)); err != nil {
+				return err
+			}
+		}
+		return root.Chmod(name, mode|0o700)
+	}
+	if err := place(root, name, mode, content); err != nil {
+		return err
+	}
+	return root.Chtimes(name, header.ModTime, header.ModTime)
+}

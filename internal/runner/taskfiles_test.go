@@ -1,0 +1,94 @@
+package runner
+
+import (
+	"bytes"
+	"flag"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+type edit struct {
+	Name, Kind, Content string
+	Mode                fs.FileMode
+}
+
+var edits = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) edit {
+	return edit{
+		Name:    rapid.StringMatching(`[ab](/[ab]){0,2}`).Draw(t, "name"),
+		Kind:    rapid.SampledFrom([]string{"file", "file", "link", "dir", "remove"}).Draw(t, "kind"),
+		Content: rapid.SampledFrom([]string{"a", "b", "../b"}).Draw(t, "content"),
+		Mode:    rapid.SampledFrom([]fs.FileMode{0o644, 0o755}).Draw(t, "mode"),
+	}
+}), 0, 8)
+
+// editTree makes those edits that are possible.
+func editTree(root *os.Root, list []edit) {
+	for _, e := range list {
+		switch e.Kind {
+		case "file":
+			_ = place(root, e.Name, e.Mode, strings.NewReader(e.Content))
+		case "link":
+			_ = placeLink(root, e.Name, e.Content)
+		case "dir":
+			_ = root.MkdirAll(e.Name, 0o755)
+		default:
+			_ = root.RemoveAll(e.Name)
+		}
+	}
+}
+
+func tempRoot(t *testing.T) *os.Root {
+	root, err := os.OpenRoot(t.TempDir())
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = root.Close() })
+	return root
+}
+
+func TestTaskFilesRebuildAnyTree(t *testing.T) {
+	require.NoError(t, flag.Set("rapid.seed", "1"))
+	rapid.Check(t, func(rt *rapid.T) {
+		planned, restored := tempRoot(t), tempRoot(t)
+		committed := edits.Draw(rt, "committed")
+		editTree(planned, committed)
+		editTree(restored, committed)
+		before, err := takeSnapshot(t.Context(), planned)
+		require.NoError(rt, err)
+		editTree(planned, edits.Draw(rt, "written"))
+
+		var archive bytes.Buffer
+		require.NoError(rt, before.pack(t.Context(), planned, isGitData, maxTaskFiles, &archive))
+		require.NoError(rt, unpack(t.Context(), restored, &archive))
+		want, err := takeSnapshot(t.Context(), planned)
+		require.NoError(rt, err)
+		got, err := takeSnapshot(t.Context(), restored)
+		require.NoError(rt, err)
+		assert.Equal(rt, want, got)
+	})
+}
+
+func TestOnlyWhatTasksWroteCountsTowardsTheLimit(t *testing.T) {
+	root := tempRoot(t)
+	require.NoError(t, root.WriteFile("committed", make([]byte, 5000), 0o644))
+	before, err := takeSnapshot(t.Context(), root)
+	require.NoError(t, err)
+	require.NoError(t, before.pack(t.Context(), root, isGitData, 1024, io.Discard))
+	require.NoError(t, root.WriteFile("written", make([]byte, 1025), 0o644))
+	assert.ErrorContains(t, before.pack(t.Context(), root, isGitData, 1024, io.Discard), "over 1.0 KiB, at written")
+}
+
+func TestParseEnv(t *testing.T) {
+	env, err := parseEnv("\uFEFFA=1\r\n\r\n# note\n B =x=y \nC=\nA=2")
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"A": "2", "B": "x=y ", "C": ""}, env)
+	for _, bad := range []string{"hunter2", "=1", "export A=1", "A=\x00"} {
+		_, err = parseEnv("\n" + bad)
+		assert.EqualError(t, err, "line 2 of $TFBOT_ENV is not NAME=value")
+	}
+}

@@ -1,0 +1,130 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"strings"
+
+	"tfbot/internal/engine"
+	"tfbot/internal/git"
+	"tfbot/internal/run"
+)
+
+const carriedFile = generatedDir + "/carried"
+
+// carried is what the runner knows by the end of a plan, and must know again to apply it.
+type carried struct {
+	Module       string            // the module's directory, from the checkout's root
+	VarFiles     []string          // absolute, or from the module's directory
+	BackendFiles []string          // likewise
+	Env          map[string]string // from $TFBOT_ENV
+}
+
+func (s *session) saveCarried() error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(s.carried); err != nil {
+		return err
+	}
+	return place(s.work, carriedFile, 0o600, &data)
+}
+
+func (s *session) loadCarried() error {
+	data, err := s.work.ReadFile(carriedFile)
+	if err != nil {
+		return err
+	}
+	return gob.NewDecoder(bytes.NewReader(data)).Decode(&s.carried)
+}
+
+// generate writes a file for the engine outside the checkout, and returns its absolute path.
+func (s *session) generate(name string, data []byte) (string, error) {
+	name = path.Join(generatedDir, name)
+	return s.workPath(name), place(s.work, name, 0o600, bytes.NewReader(data))
+}
+
+// checkOut replaces the work tree with a fresh checkout.
+func (s *session) checkOut(ctx context.Context) error {
+	err := errors.Join(
+		removeTree(s.scratchPath("")), removeTree(s.workPath("")),
+		os.MkdirAll(s.scratchPath(""), 0o700), os.MkdirAll(s.workPath(homeDir), 0o700),
+	)
+	if err != nil {
+		return err
+	}
+	remote := git.Remote{URL: strings.TrimSuffix(s.job.GitHubURL, "/") + "/" + s.job.Repo + ".git"}
+	if s.job.GitHubToken != "" {
+		remote.Token = func(context.Context) (string, error) { return s.job.GitHubToken, nil }
+	}
+	env := s.fetchEnv()
+	err = inProcessEnv(env, func() error {
+		return git.Checkout(ctx, s.job.Mirror, s.job.Commit, s.workPath(repoDir), remote, env.List(), s.log)
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.openTree(); err != nil {
+		return err
+	}
+	s.checkout, err = takeSnapshot(ctx, s.work)
+	return err
+}
+
+// openTree opens the work tree until the process ends.
+func (s *session) openTree() (err error) {
+	if s.work, err = os.OpenRoot(s.workPath("")); err != nil {
+		return err
+	}
+	s.repo, err = s.work.OpenRoot(repoDir)
+	return err
+}
+
+// saveTaskFiles leaves the TaskFiles artifact, and returns its hash.
+func (s *session) saveTaskFiles(ctx context.Context) (string, error) {
+	if err := s.saveCarried(); err != nil {
+		return "", err
+	}
+	// Providers are large, and the lock file says how to get them again, unless a script got them its own way.
+	providers := path.Join(repoDir, s.inModule(engine.ProvidersDir))
+	skip := func(name string) bool { return isGitData(name) || name == providers && !s.scripted(run.Init) }
+	file, err := createFile(s.artifact(run.TaskFiles))
+	if err != nil {
+		return "", err
+	}
+	if err := errors.Join(s.checkout.pack(ctx, s.work, skip, maxTaskFiles, file), file.Close()); err != nil {
+		return "", err
+	}
+	return hashFile(file.Name())
+}
+
+// restoreTree rebuilds the tree that the plan tasks left, but for its providers.
+func (s *session) restoreTree(ctx context.Context) error {
+	if hash, err := hashFile(s.artifact(run.TaskFiles)); err != nil {
+		return fmt.Errorf("reading the plan's files: %w", err)
+	} else if hash != s.job.Plan.FilesHash {
+		return errors.New("the stored files are not those that the plan was made with")
+	}
+	if err := s.checkOut(ctx); err != nil {
+		return err
+	}
+	archive, err := os.Open(s.artifact(run.TaskFiles))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = archive.Close() }()
+	if err := unpack(ctx, s.work, archive); err != nil {
+		return fmt.Errorf("restoring the plan's files: %w", err)
+	}
+	return s.loadCarried()
+}
+
+func (s *session) restoreProviders(ctx context.Context) error {
+	if len(s.job.Plan.Providers) == 0 || s.scripted(run.Init) {
+		return nil
+	}
+	return s.engine.InstallProviders(ctx, s.call())
+}
