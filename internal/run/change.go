@@ -99,6 +99,7 @@ const (
 // Item is one workspace within a change.
 type Item struct {
 	Target    Target     `json:"target"`
+	Holds     Position   `json:"holds,omitzero"` // how much of the branch Target includes, once the change is no longer open
 	MovedFrom string     `json:"movedFrom,omitempty"`
 	Forget    bool       `json:"forget,omitempty"`
 	Named     bool       `json:"named,omitempty"` // a command named it, so it comes first for a check run of its own

@@ -55,14 +55,14 @@ const (
 
 // Step is one workspace of an order.
 type Step struct {
-	State  string     `json:"state"`
-	Name   string     `json:"name"`
-	Shown  string     `json:"shown"` // the run that was consented to
-	Run    string     `json:"run,omitempty"`
-	Status StepStatus `json:"status"`
-	Reason Text       `json:"reason,omitempty"`
-	Stale  int        `json:"stale,omitempty"` // how often the state had moved under a saved plan
-	Holds  Position   `json:"holds,omitzero"`  // how much of the branch Run includes
+	State    string     `json:"state"`
+	Name     string     `json:"name"`
+	Shown    string     `json:"shown"` // the run that was consented to
+	Run      string     `json:"run,omitempty"`
+	Status   StepStatus `json:"status"`
+	Reason   Text       `json:"reason,omitempty"`
+	Rechecks int        `json:"rechecks,omitempty"` // how often it has been planned again
+	Holds    Position   `json:"holds,omitzero"`     // how much of the branch Run includes
 }
 
 // Unfinished reports whether the step may still apply.

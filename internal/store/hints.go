@@ -12,23 +12,26 @@ func (s *Store) AddHints(ctx context.Context, hints []run.Hint) error {
 	if len(hints) == 0 {
 		return nil
 	}
-	return s.Update(ctx, func(tx *Tx) error {
-		for _, hint := range hints {
-			data, err := json.Marshal(hint)
-			if err != nil {
-				return err
-			}
-			added, err := tx.changed(ctx, `INSERT INTO hints (doc, key, repo, created_at, pending, seq) VALUES ($1, $2, $3, $4, TRUE, `+nextSeq("hints")+`)
-				ON CONFLICT (key) DO NOTHING`, string(data), hint.Key, hint.Repo.ID, tx.millis())
-			if added {
-				err = tx.Enqueue(ctx, run.DecideJob(hint.Repo.ID))
-			}
-			if err != nil {
-				return err
-			}
+	return s.Update(ctx, func(tx *Tx) error { return tx.AddHints(ctx, hints) })
+}
+
+// AddHints is Store.AddHints within a transaction.
+func (tx *Tx) AddHints(ctx context.Context, hints []run.Hint) error {
+	for _, hint := range hints {
+		data, err := json.Marshal(hint)
+		if err != nil {
+			return err
 		}
-		return nil
-	})
+		added, err := tx.changed(ctx, `INSERT INTO hints (doc, key, repo, created_at, pending, seq) VALUES ($1, $2, $3, $4, TRUE, `+nextSeq("hints")+`)
+			ON CONFLICT (key) DO NOTHING`, string(data), hint.Key, hint.Repo.ID, tx.millis())
+		if added {
+			err = tx.Enqueue(ctx, run.DecideJob(hint.Repo.ID))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // PendingHints lists a repository's unfinished hints, oldest first.

@@ -1,0 +1,44 @@
+// Command tfbot runs Terraform and OpenTofu from pull requests.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"tfbot/internal/runner"
+)
+
+// version is set when a release is built.
+var version = "dev"
+
+type commandLine struct {
+	Version kong.VersionFlag `help:"Print the version."`
+
+	Serve    serveCmd    `cmd:"" help:"Run the server."`
+	Validate validateCmd `cmd:"" help:"Check a repository's configuration, offline."`
+	State    stateCmd    `cmd:"" help:"Read and write the state that the bot keeps."`
+	Logs     logsCmd     `cmd:"" help:"Print a run's output."`
+}
+
+func main() {
+	if len(os.Args) > 1 && os.Args[1] == runner.Subcommand {
+		os.Exit(runner.Main())
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	command := kong.Parse(&commandLine{},
+		kong.Name("tfbot"), kong.Description("Runs Terraform and OpenTofu from pull requests."),
+		kong.Vars{"version": version}, kong.ShortUsageOnError(),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.BindTo(os.Stdout, (*io.Writer)(nil)))
+	err := command.Run()
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "tfbot:", err)
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,85 @@
+// Package commits reads the workspaces that a repository has at a commit.
+package commits
+
+import (
+	"context"
+	"fmt"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"tfbot/internal/git"
+	"tfbot/internal/run"
+	"tfbot/internal/workspace"
+)
+
+const cachedSets = 32
+
+// Reader opens repositories. It is safe for concurrent use.
+type Reader struct {
+	mirrors *git.Mirrors
+	remote  func(run.Repo) git.Remote
+	loader  *workspace.Loader
+	sets    *lru.Cache[setKey, *workspace.Set]
+}
+
+type setKey struct {
+	repo   int64
+	commit string
+}
+
+// NewReader reads from mirrors, which it fills from each repository's remote.
+func NewReader(mirrors *git.Mirrors, remote func(run.Repo) git.Remote) *Reader {
+	sets, _ := lru.New[setKey, *workspace.Set](cachedSets) // fails only for a size below 1
+	return &Reader{mirrors: mirrors, remote: remote, loader: workspace.NewLoader(), sets: sets}
+}
+
+// Repo is one repository's mirror, and the way to fill it.
+type Repo struct {
+	*git.Mirror
+	Remote git.Remote
+
+	id     int64
+	reader *Reader
+}
+
+// Open returns a repository, making its mirror if there is none.
+func (r *Reader) Open(ctx context.Context, repo run.Repo) (*Repo, error) {
+	mirror, err := r.mirrors.Open(ctx, repo.ID)
+	if err != nil {
+		return nil, fmt.Errorf("open the mirror of %s: %w", repo.FullName(), err)
+	}
+	return &Repo{Mirror: mirror, Remote: r.remote(repo), id: repo.ID, reader: r}, nil
+}
+
+// Workspaces returns the workspaces at a revision, fetching it or merging it again if the mirror lacks it.
+func (r *Repo) Workspaces(ctx context.Context, rev run.Revision) (*workspace.Set, error) {
+	if err := r.Restore(ctx, r.Remote, rev); err != nil {
+		return nil, err
+	}
+	key := setKey{r.id, rev.Commit}
+	if set, ok := r.reader.sets.Get(key); ok {
+		return set, nil
+	}
+	tree, err := r.Tree(ctx, rev.Commit)
+	if err != nil {
+		return nil, err
+	}
+	set, err := r.reader.loader.Load(tree)
+	if err != nil {
+		return nil, fmt.Errorf("read the workspaces of %s: %w", run.Short(rev.Commit), err)
+	}
+	r.reader.sets.Add(key, set)
+	return set, nil
+}
+
+// Workspace returns the workspace that a target names.
+func (r *Repo) Workspace(ctx context.Context, target run.Target) (*workspace.Workspace, error) {
+	set, err := r.Workspaces(ctx, target.Revision)
+	if err != nil {
+		return nil, err
+	}
+	if ws := set.Named(target.Name); ws != nil {
+		return ws, nil
+	}
+	return nil, fmt.Errorf("workspace %q at %s: %w", target.Name, run.Short(target.Revision.Commit), run.ErrNotFound)
+}

@@ -1,0 +1,52 @@
+package execute
+
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+)
+
+// TaskEnv is what tasks get from the server's environment.
+type TaskEnv struct {
+	Vars    map[string]string
+	Secrets []string // masked in all output
+}
+
+var alwaysPassed = []string{
+	"PATH", "LANG", "LANGUAGE", "LC_*", "TZ",
+	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "TF_CLI_CONFIG_FILE", "CHECKPOINT_DISABLE",
+}
+
+// NewTaskEnv picks from environ the variables that every task gets, and those that match a glob in passed.
+// The latter are secrets unless they match one in unmasked. The bot's own settings are never passed.
+func NewTaskEnv(environ, passed, unmasked []string) TaskEnv {
+	env := TaskEnv{Vars: map[string]string{}}
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		switch {
+		case strings.HasPrefix(name, "TFBOT_"):
+		case matchesAny(alwaysPassed, name):
+			env.Vars[name] = value
+			if proxy, err := url.Parse(value); err == nil {
+				if password, _ := proxy.User.Password(); password != "" {
+					env.Secrets = append(env.Secrets, password)
+				}
+			}
+		case matchesAny(passed, name):
+			env.Vars[name] = value
+			if value != "" && !matchesAny(unmasked, name) {
+				env.Secrets = append(env.Secrets, value)
+			}
+		}
+	}
+	return env
+}
+
+func matchesAny(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		matched, err := path.Match(glob, name)
+		return err == nil && matched
+	})
+}

@@ -1,0 +1,150 @@
+// Package execute takes a stored run through a runner, and stores what came of it.
+package execute
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/sethvargo/go-retry"
+
+	"tfbot/internal/commits"
+	"tfbot/internal/run"
+	"tfbot/internal/runner"
+	"tfbot/internal/state"
+	"tfbot/internal/store"
+)
+
+// Runner runs a job's tasks. It is runner.Process outside tests.
+type Runner interface {
+	Run(ctx context.Context, job runner.Job, emit func(run.Event)) (runner.Result, error)
+}
+
+// GitHub is what a run needs in order to fetch private code.
+type GitHub interface {
+	URL() string
+	ReadToken(ctx context.Context, repo run.Repo) (string, error)
+}
+
+// Options are an Executor's parts and settings.
+type Options struct {
+	Store    *store.Store
+	Commits  *commits.Reader
+	GitHub   GitHub
+	Runner   Runner
+	State    *state.Backend
+	StateURL string // where tasks reach State
+	WorkDir  string
+	Env      TaskEnv
+	Now      func() time.Time
+	Log      *slog.Logger
+}
+
+// Executor runs execute jobs.
+type Executor struct {
+	Options
+
+	mu       sync.Mutex
+	working  sync.WaitGroup
+	draining context.Context
+	drain    context.CancelFunc
+}
+
+// New makes an Executor.
+func New(options Options) *Executor {
+	e := &Executor{Options: options}
+	e.draining, e.drain = context.WithCancel(context.Background())
+	return e
+}
+
+// Drain refuses new work, stops the plans, which run again at the next start, and waits for the applies.
+func (e *Executor) Drain() {
+	e.mu.Lock()
+	e.drain()
+	e.mu.Unlock()
+	e.working.Wait()
+}
+
+func (e *Executor) admit() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.draining.Err() != nil {
+		return false
+	}
+	e.working.Add(1)
+	return true
+}
+
+// Execute does what a run's status calls for. It is a store.Handler: a run that is found applying has lost its
+// worker, and is recovered instead of being applied again.
+func (e *Executor) Execute(ctx context.Context, id string) error {
+	if !e.admit() {
+		return store.ErrLater
+	}
+	defer e.working.Done()
+
+	r, err := e.Store.Run(ctx, id)
+	if errors.Is(err, run.ErrNotFound) || err == nil && !r.Status.Active() {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	// What can fail for a passing reason comes before the claim, which spends an apply.
+	job, err := e.describe(ctx, r)
+	if err != nil && !e.hopeless(r, err) {
+		return err
+	}
+	w := &work{Executor: e, job: job, unprepared: err}
+	if err := w.claim(ctx, r); errors.Is(err, run.ErrTransition) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return w.do(ctx)
+}
+
+// patience is how long a run waits for GitHub and git before it fails.
+const patience = 15 * time.Minute
+
+func (e *Executor) hopeless(r *run.Run, err error) bool {
+	return errors.Is(err, run.ErrNotFound) || r.Cancel != "" || r.Status != run.ApplyQueued && e.Now().Sub(r.CreatedAt) > patience
+}
+
+func (e *Executor) dir(id string) string {
+	return filepath.Join(e.WorkDir, id)
+}
+
+// Sweep removes the directories that ended runs left behind in a crash.
+func (e *Executor) Sweep(ctx context.Context) error {
+	entries, err := os.ReadDir(e.WorkDir)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, entry := range entries {
+		r, err := e.Store.Run(ctx, entry.Name())
+		// A saved plan's directory is made afresh by its apply, which may begin at any moment.
+		if errors.Is(err, run.ErrNotFound) || err == nil && !r.Status.Active() && (r.Status != run.Planned || r.Pruned) && !holdsOnlyState(r) {
+			err = removeTree(e.dir(entry.Name()))
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// persist retries a write for a while. Giving up at once would turn a finished apply into an interrupted one.
+func persist(ctx context.Context, write func() error) error {
+	backoff := retry.WithMaxDuration(2*time.Minute, retry.WithCappedDuration(5*time.Second, retry.NewExponential(50*time.Millisecond)))
+	return retry.Do(ctx, backoff, func(context.Context) error {
+		err := write()
+		if err == nil || errors.Is(err, run.ErrLeaseLost) || errors.Is(err, run.ErrTransition) {
+			return err
+		}
+		return retry.RetryableError(err)
+	})
+}

@@ -1,0 +1,106 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+)
+
+// Run serves until ctx ends. It then starts no new run, and returns once the running applies have finished.
+func (s *Server) Run(ctx context.Context) (err error) {
+	defer func() { err = errors.Join(err, s.close()) }()
+	lasting := context.WithoutCancel(ctx)
+
+	served := make(chan error, 1)
+	go func() { served <- s.http.Serve(s.listener) }()
+	defer func() { err = errors.Join(err, s.stopServing(lasting)) }()
+
+	workers, err := s.store.Work(lasting, s.settings.Workers, s.handlers, s.log)
+	if err != nil {
+		return err
+	}
+	chores, stopChores := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	caughtUp := make(chan struct{})
+	running.Go(func() { s.every(chores, s.settings.Catchup, "catch up with GitHub", s.catchup.Once, caughtUp) })
+	running.Go(func() { s.every(chores, time.Hour, "clean up", s.cleanUp, make(chan struct{})) })
+	s.awaitFirstLook(ctx, caughtUp, workers)
+	s.ready.Store(true)
+	s.log.InfoContext(ctx, "ready", "listen", s.listener.Addr().String(), "workers", s.settings.Workers, "repos", s.settings.AllowedRepos)
+
+	select {
+	case <-ctx.Done():
+	case err = <-served:
+	case <-workers.Done():
+		err = errors.New("another server has taken over the database")
+	}
+	s.ready.Store(false)
+	stopChores()
+	running.Wait()
+	s.log.InfoContext(lasting, "stopping: waiting for running applies")
+	s.executor.Drain()
+	// What is not reported now is reported at the next start.
+	awaitIdle(lasting, workers, 5*time.Second, run.JobDecide, run.JobReport)
+	return errors.Join(err, workers.Stop(lasting))
+}
+
+// awaitFirstLook gives the first catch-up a moment, so that a push right after the first start is not adopted as old.
+func (s *Server) awaitFirstLook(ctx context.Context, caughtUp <-chan struct{}, workers *store.Workers) {
+	const patience = 3 * time.Second
+	select {
+	case <-caughtUp:
+		awaitIdle(ctx, workers, patience, run.JobDecide)
+	case <-time.After(patience):
+	}
+}
+
+func awaitIdle(ctx context.Context, workers *store.Workers, patience time.Duration, kinds ...run.JobKind) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	tick := time.NewTicker(10 * time.Millisecond)
+	defer tick.Stop()
+	for {
+		if idle, err := workers.Idle(ctx, kinds...); idle || err != nil {
+			return
+		}
+		<-tick.C
+	}
+}
+
+func (s *Server) stopServing(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if err := s.http.Shutdown(ctx); err != nil && !errors.Is(err, http.ErrServerClosed) {
+		return s.http.Close()
+	}
+	return nil
+}
+
+// every does a chore now and then at each interval, or sooner after a failure. It closes tried after the first time.
+func (s *Server) every(ctx context.Context, interval time.Duration, what string, chore func(context.Context) error, tried chan<- struct{}) {
+	once := sync.OnceFunc(func() { close(tried) })
+	for backoff := 2 * time.Second; ; {
+		wait := interval
+		if err := chore(ctx); err != nil && ctx.Err() == nil {
+			s.log.WarnContext(ctx, "could not "+what, "error", err)
+			wait, backoff = min(backoff, interval), min(2*backoff, interval)
+		} else {
+			backoff = 2 * time.Second
+		}
+		once()
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+	}
+}
+
+func (s *Server) cleanUp(ctx context.Context) error {
+	return errors.Join(s.store.Prune(ctx, time.Now().Add(-s.settings.Retention)), s.executor.Sweep(ctx))
+}

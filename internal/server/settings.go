@@ -1,0 +1,93 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"tfbot/internal/run"
+)
+
+// Settings are the server's flags. Each is also a variable.
+type Settings struct {
+	Listen    string `env:"TFBOT_LISTEN" default:":8080" placeholder:"HOST:PORT" help:"Where to answer webhooks."`
+	PublicURL string `name:"public-url" env:"TFBOT_PUBLIC_URL" placeholder:"URL" help:"The address at which GitHub reaches this server."`
+
+	GitHubURL      string `name:"github-url" env:"TFBOT_GITHUB_URL" default:"https://github.com" placeholder:"URL" help:"github.com, or a GitHub Enterprise Server."`
+	AppID          int64  `name:"github-app-id" env:"TFBOT_GITHUB_APP_ID" placeholder:"ID" help:"The App's ID."`
+	PrivateKeyFile string `name:"github-private-key-file" env:"TFBOT_GITHUB_PRIVATE_KEY_FILE" placeholder:"FILE" help:"The App's private key."`
+	WebhookSecret  string `name:"github-webhook-secret" env:"TFBOT_GITHUB_WEBHOOK_SECRET" placeholder:"SECRET" help:"The App's webhook secret. Prefer the variable: other processes can read flags."`
+
+	AllowedRepos []string `env:"TFBOT_ALLOWED_REPOS" placeholder:"GLOB" help:"Repositories to work in, such as acme/*. Default: those of the App's owner."`
+	PlanOnly     []string `env:"TFBOT_PLAN_ONLY" placeholder:"GLOB" help:"Repositories in which nothing is ever applied."`
+
+	Workers  int      `env:"TFBOT_WORKERS" placeholder:"N" help:"Runs at once. Default: twice the cores, and at least 4."`
+	TaskEnv  []string `env:"TFBOT_TASK_ENV" placeholder:"GLOB" help:"The server's variables that tasks get. Their values are masked in output."`
+	Unmasked []string `env:"TFBOT_UNMASKED" default:"*_REGION,*_ZONE,*_LOCATION,*_PROJECT,AWS_PROFILE,ARM_USE_*,ARM_ENVIRONMENT,TF_LOG" placeholder:"GLOB" help:"Those of them that are not masked."`
+
+	StopGrace time.Duration `env:"TFBOT_STOP_GRACE" default:"10m" help:"How long an interrupted apply has to save its state before it is killed."`
+	Catchup   time.Duration `env:"TFBOT_CATCHUP" default:"5m" help:"How often to look for what webhooks did not tell."`
+	Retention time.Duration `env:"TFBOT_RETENTION" default:"720h" help:"How long the plans and logs of finished work are kept."`
+}
+
+// check tidies the settings, and names every one that is wrong.
+func (s *Settings) check() error {
+	var errs []error
+	need := func(ok bool, name, why string) {
+		if !ok {
+			errs = append(errs, fmt.Errorf("%s %s", name, why))
+		}
+	}
+	_, _, err := net.SplitHostPort(s.Listen)
+	need(err == nil, "TFBOT_LISTEN", "must be HOST:PORT or :PORT")
+	need(s.PublicURL == "" || isWebAddress(s.PublicURL), "TFBOT_PUBLIC_URL", "must begin with https:// or http://")
+	need(isWebAddress(s.GitHubURL), "TFBOT_GITHUB_URL", "must begin with https:// or http://")
+	need(s.AppID > 0, "TFBOT_GITHUB_APP_ID", "must be the number on the App's settings page")
+	need(s.PrivateKeyFile != "", "TFBOT_GITHUB_PRIVATE_KEY_FILE", "must name the App's private key")
+	need(strings.TrimSpace(s.WebhookSecret) != "", "TFBOT_GITHUB_WEBHOOK_SECRET", "must not be empty: anyone could then send commands")
+	need(s.Workers >= 0, "TFBOT_WORKERS", "must be at least 1")
+	need(s.StopGrace > 0, "TFBOT_STOP_GRACE", "must be more than 0")
+	need(s.Catchup >= time.Second, "TFBOT_CATCHUP", "must be at least 1s")
+	need(s.Retention >= time.Hour, "TFBOT_RETENTION", "must be at least 1h")
+	for _, list := range []struct {
+		name    string
+		globs   *[]string
+		ofRepos bool
+	}{
+		{"TFBOT_ALLOWED_REPOS", &s.AllowedRepos, true}, {"TFBOT_PLAN_ONLY", &s.PlanOnly, true},
+		{"TFBOT_TASK_ENV", &s.TaskEnv, false}, {"TFBOT_UNMASKED", &s.Unmasked, false},
+	} {
+		*list.globs = strings.Fields(strings.Join(*list.globs, " "))
+		for _, glob := range *list.globs {
+			_, err := path.Match(glob, "")
+			need(err == nil, list.name, fmt.Sprintf("has a malformed glob: %q", glob))
+			// A glob that can match nothing would silently leave a trial repository free to apply.
+			need(!list.ofRepos || glob == "*" || strings.Count(glob, "/") == 1, list.name, fmt.Sprintf("needs OWNER/NAME, such as acme/*, not %q", glob))
+		}
+	}
+	if s.Workers == 0 {
+		s.Workers = max(2*runtime.GOMAXPROCS(0), 4)
+	}
+	return errors.Join(errs...)
+}
+
+func isWebAddress(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && parsed.Host != "" && (parsed.Scheme == "https" || parsed.Scheme == "http")
+}
+
+// matching reports whether a repository's name matches any glob. As on GitHub, case does not matter.
+func matching(globs []string) func(run.Repo) bool {
+	return func(repo run.Repo) bool {
+		return slices.ContainsFunc(globs, func(glob string) bool {
+			matched, err := path.Match(strings.ToLower(glob), strings.ToLower(repo.FullName()))
+			return glob == "*" || err == nil && matched
+		})
+	}
+}

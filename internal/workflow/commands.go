@@ -1,0 +1,246 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"tfbot/internal/comments"
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+)
+
+// request is a command from a writer, on a change that is up to date.
+type request struct {
+	*pass
+	*comments.Command
+	c     *run.Change
+	actor string
+	at    time.Time
+}
+
+func (p *pass) comment(ctx context.Context, hint run.Hint) error {
+	command, err := comments.Parse(hint.Body)
+	var syntax *comments.SyntaxError
+	if !errors.As(err, &syntax) && command == nil {
+		return err
+	}
+	subject := run.PullSubject(p.id, hint.Pull)
+	if allowed, err := p.mayCommand(ctx, subject, hint.Actor); err != nil || !allowed {
+		return err
+	}
+	switch {
+	case syntax != nil:
+		p.refuse(ctx, subject, "Nothing was run", "`/help` lists the commands and their flags.", syntax.Reason)
+		return nil
+	case command.Verb == comments.Help:
+		p.notify(ctx, subject, run.Notice{Kind: run.NoticeHelp, Title: "Commands"})
+		return nil
+	}
+	c, err := p.refreshPull(ctx, hint.Pull)
+	if err != nil {
+		return ignoreNotFound(err)
+	}
+	if err := p.GitHub.React(ctx, p.repo.Repo, hint.Comment); err != nil {
+		p.Log.DebugContext(ctx, "could not react to a command", "error", err)
+	}
+	r := request{pass: p, Command: command, c: c, actor: hint.Actor, at: hint.At}
+	p.Log.InfoContext(ctx, "command", "subject", subject.Key(), "verb", command.Verb, "by", hint.Actor)
+	switch command.Verb {
+	case comments.Plan:
+		return r.plan(ctx)
+	case comments.Apply:
+		return r.apply(ctx)
+	case comments.Unlock:
+		return r.unlock(ctx)
+	default:
+		return r.cancel(ctx)
+	}
+}
+
+func (p *pass) mayCommand(ctx context.Context, subject run.Subject, actor string) (bool, error) {
+	allowed, err := p.GitHub.CanWrite(ctx, p.repo.Repo, actor)
+	if err == nil && !allowed {
+		p.refuse(ctx, subject, "Nothing was run", "Ask someone with write access to give the command.",
+			run.Code(actor)+" does not have write access to this repository.")
+	}
+	return allowed, err
+}
+
+func (p *pass) button(ctx context.Context, hint run.Hint) error {
+	subject, state, err := p.pressed(ctx, hint)
+	if err != nil || subject.Repo != p.id {
+		return ignoreNotFound(err)
+	}
+	c, err := p.change(ctx, subject)
+	if err != nil {
+		return ignoreNotFound(err)
+	}
+	if allowed, err := p.mayCommand(ctx, subject, hint.Actor); err != nil || !allowed {
+		return err
+	}
+	if err := p.refresh(ctx, c); err != nil {
+		return ignoreNotFound(err)
+	}
+	if err := p.present(ctx, c); err != nil {
+		return err
+	}
+	items := slices.DeleteFunc(slices.Clone(c.Items), func(item run.Item) bool { return state != "" && item.Target.State != state })
+	r := request{pass: p, Command: &comments.Command{}, c: c, actor: hint.Actor, at: p.Now()}
+	switch {
+	case hint.Commit != c.Head && hint.Commit != c.CheckCommit():
+		p.refuse(ctx, subject, "Nothing was run", "Use the checks of the latest commit.", "That check belongs to an earlier commit.")
+	case !strings.HasPrefix(hint.Button, run.ApplyButtonPrefix):
+		if state != "" && len(items) == 1 {
+			r.Names = []string{items[0].Target.Name}
+		}
+		return r.plan(ctx)
+	case hint.Button != run.ApplyButton(items):
+		p.refuse(ctx, subject, "Nothing was applied", "Read the current plan, and press its own button.", "The plan of that button has been replaced or used.")
+	default:
+		states := map[string]bool{}
+		for _, item := range items {
+			states[item.Target.State] = item.Appliable()
+		}
+		return p.orderApply(ctx, c, states, &run.Order{Via: run.ViaButton, By: hint.Actor, At: r.at})
+	}
+	return nil
+}
+
+// pressed finds the subject of a button. Running a whole suite again names only a commit.
+func (p *pass) pressed(ctx context.Context, hint run.Hint) (subject run.Subject, state string, err error) {
+	if hint.Check != "" {
+		if subject, state, err = run.ParseCheckID(hint.Check); err != nil {
+			return subject, "", run.ErrNotFound
+		}
+		return subject, state, nil
+	}
+	changes, err := p.Store.ChangesAt(ctx, p.id, hint.Commit)
+	for _, c := range changes {
+		if !c.Ceded && (subject.Repo == 0 || c.Phase == run.Open) {
+			subject = c.Subject
+		}
+	}
+	return subject, "", err
+}
+
+// selectItems returns the states of the items that the command selects. If a selector matches nothing, it says so and returns nil.
+func (r request) selectItems(ctx context.Context, extra ...run.Lock) map[string]bool {
+	states := map[comments.Candidate][]string{}
+	for _, item := range r.c.Items {
+		candidate := comments.Candidate{Name: item.Target.Name, Dir: item.Target.Dir}
+		states[candidate] = append(states[candidate], item.Target.State)
+	}
+	for _, lock := range extra {
+		if r.c.Item(lock.State) == nil {
+			states[comments.Candidate{Name: lock.Name}] = append(states[comments.Candidate{Name: lock.Name}], lock.State)
+		}
+	}
+	names, verdict := r.Select(slices.SortedFunc(maps.Keys(states), func(a, b comments.Candidate) int { return strings.Compare(a.Name, b.Name) }))
+	if !verdict.Allowed() {
+		r.refuse(ctx, r.c.Subject, "Nothing was run", "Name a workspace from the plan's table, or give no name for all of them.", verdict.Reasons...)
+		return nil
+	}
+	slices.Sort(names)
+	selected := map[string]bool{}
+	for candidate, its := range states {
+		if _, named := slices.BinarySearch(names, candidate.Name); named {
+			for _, state := range its {
+				selected[state] = true
+			}
+		}
+	}
+	return selected
+}
+
+func (r request) apply(ctx context.Context) error {
+	var reason, next run.Text
+	switch {
+	case r.Override != "":
+		reason, next = "There are no gates for `--override` to pass.", "Comment `/apply`."
+	case r.c.Pause == run.PausedFork:
+		reason, next = "Pull requests from forks are not run.", forkAdvice
+	case r.c.Draft && r.c.Phase == run.Open:
+		reason, next = "A draft is never applied.", "Mark it ready for review, read its plan, then comment `/apply`."
+	case len(r.c.Problems) > 0:
+		reason, next = "It could not be planned: "+run.Code(r.c.Problems[0].String()), "Mend that, and push."
+	}
+	if reason != "" {
+		r.refuse(ctx, r.c.Subject, "Nothing was applied", next, reason)
+		return nil
+	}
+	states := r.selectItems(ctx)
+	if states == nil {
+		return nil
+	}
+	return r.orderApply(ctx, r.c, states, &run.Order{Via: run.ViaComment, By: r.actor, At: r.at})
+}
+
+const forkAdvice run.Text = "Review the change, and push it to a branch of this repository."
+
+// clockSkew is how far the server's clock may be ahead of GitHub's.
+const clockSkew = time.Minute
+
+// knewOf reports whether something existed when the command was typed. A command can be recovered days later.
+func (r request) knewOf(began time.Time) bool {
+	return !began.After(r.at.Add(clockSkew))
+}
+
+func (r request) cancel(ctx context.Context) error {
+	var held []run.Lock // an apply of an earlier head may be of a workspace that is no longer listed
+	for _, lock := range r.locks {
+		if lock.Holder == r.c.Subject {
+			held = append(held, lock)
+		}
+	}
+	states := r.selectItems(ctx, held...)
+	if states == nil {
+		return nil
+	}
+	why := "it was cancelled by " + run.Code(r.actor)
+	var lines []run.Text
+	for _, order := range r.ordersOf(r.c) {
+		if !r.knewOf(order.CreatedAt) {
+			continue
+		}
+		for _, step := range order.Steps {
+			if states[step.State] && step.Status == run.StepApplying {
+				lines = append(lines, about(step.Name, "Terraform is being interrupted, and has time to save its state"))
+				r.stop(ctx, step.Run)
+			} else if states[step.State] && step.Unfinished() {
+				lines = append(lines, about(step.Name, "the apply will not start"))
+			}
+		}
+		if err := r.dropSteps(ctx, order, states, why); err != nil {
+			return err
+		}
+	}
+	for _, item := range r.c.Items {
+		plan, err := r.run(ctx, item.Run)
+		if err != nil {
+			return err
+		}
+		if states[item.Target.State] && plan != nil && (plan.Status == run.Queued || plan.Status == run.Planning) && r.knewOf(plan.CreatedAt) {
+			lines = append(lines, about(item.Target.Name, "the plan is stopped"))
+			r.stop(ctx, plan.ID)
+		}
+	}
+	notice := run.Notice{Kind: run.NoticeInfo, Title: "Cancelled", Lines: lines, Next: "`/plan` plans again."}
+	if len(lines) == 0 {
+		notice.Title, notice.Next = "There is nothing to cancel", ""
+	}
+	r.notify(ctx, r.c.Subject, notice)
+	return nil
+}
+
+func (r request) stop(ctx context.Context, id string) {
+	now := r.Now()
+	r.write(func(tx *store.Tx) error {
+		_, err := tx.UpdateRun(ctx, id, func(stored *run.Run) error { stored.Stop("cancelled by "+r.actor, now); return nil })
+		return err
+	})
+	r.enqueue(ctx, run.DecideJob(r.id))
+}

@@ -1,0 +1,136 @@
+package workflow
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"tfbot/internal/consent"
+	"tfbot/internal/run"
+)
+
+// consented is the plan that an act at the given time consents to for an item, or why there is none.
+func (p *pass) consented(ctx context.Context, c *run.Change, item *run.Item, runs []*run.Run, via run.Via, at time.Time) (*run.Run, run.Text, error) {
+	ledger, err := p.ledger(ctx, item.Target.State)
+	if err != nil {
+		return nil, "", err
+	}
+	shown, verdict := consent.Shown(runs, item.Target.State, at)
+	if via == run.ViaButton {
+		verdict = run.Verdict{}
+		if shown, err = p.run(ctx, item.Run); err != nil {
+			return nil, "", err
+		}
+	}
+	switch {
+	case item.PlanOnly != "":
+		return nil, item.PlanOnly, nil
+	case via != run.ViaMerge && c.Phase == run.Open && !item.Terms.OnComment:
+		return nil, "`apply.on` does not include `comment`, so it is applied by merging", nil
+	case !verdict.Allowed():
+		return nil, verdict.Reasons[0], nil
+	case consent.Spent(shown, c):
+		return nil, "the plan that was shown by then has been used", nil
+	case !shown.Plan.HasChanges:
+		return nil, "the plan that was shown by then had no changes", nil
+	}
+	if verdict := consent.Clear(shown, via, ledger); !verdict.Allowed() {
+		return nil, verdict.Reasons[0], nil
+	}
+	return shown, "", nil
+}
+
+// orderMerge takes a merge as consent for each item where it is enough. The others get a plan of the tip, and wait.
+func (p *pass) orderMerge(ctx context.Context, c *run.Change, pull run.Pull) error {
+	runs, err := p.Store.RunsOf(ctx, c.Subject, c.Epoch)
+	if err != nil {
+		return err
+	}
+	order := &run.Order{Via: run.ViaMerge, By: pull.MergedBy, At: pull.MergedAt, Seq: c.Landed.Seq}
+	underway := p.underway(c)
+	for i := range c.Items {
+		item := &c.Items[i]
+		if item.Forget || underway[item.Target.State] != nil {
+			continue
+		}
+		shown, why, err := p.consented(ctx, c, item, runs, run.ViaMerge, pull.MergedAt)
+		if err != nil {
+			return err
+		}
+		if shown != nil {
+			cautions, err := p.cautions(ctx, c, item, shown)
+			if err != nil {
+				return err
+			}
+			if why = consent.NotOnMerge(shown, item.Terms); why == "" && len(cautions) > 0 {
+				why = "a merge is not consent enough for this plan"
+			}
+		}
+		if item.Terms.Why = why; why == "" {
+			order.Steps = append(order.Steps, stepFor(item, shown))
+		}
+	}
+	p.place(c, order)
+	return nil
+}
+
+// orderApply takes a comment or a button as consent for the items of the given states.
+func (p *pass) orderApply(ctx context.Context, c *run.Change, states map[string]bool, order *run.Order) error {
+	runs, err := p.Store.RunsOf(ctx, c.Subject, c.Epoch)
+	if err != nil {
+		return err
+	}
+	if err := p.present(ctx, c); err != nil {
+		return err
+	}
+	underway := p.underway(c)
+	for i := range c.Items {
+		item := &c.Items[i]
+		var shown *run.Run
+		var why run.Text
+		switch {
+		case !states[item.Target.State] || item.Terms.Over && item.PlanOnly == "" || slices.Contains(needNoApply, item.Status):
+			continue
+		case underway[item.Target.State] != nil:
+			why = "an apply of it is already under way"
+		case item.Status == run.ItemFailed:
+			why = "its plan failed"
+		case item.Status == run.ItemCancelled:
+			why = "its plan was cancelled"
+		default:
+			if shown, why, err = p.consented(ctx, c, item, runs, order.Via, order.At); err != nil {
+				return err
+			}
+		}
+		if why != "" {
+			order.Skipped = append(order.Skipped, about(item.Target.Name, why))
+		} else {
+			order.Steps = append(order.Steps, stepFor(item, shown))
+		}
+	}
+	switch order.Seq = p.nextSeq(); {
+	case p.place(c, order):
+	case len(order.Skipped) > 0:
+		p.refuse(ctx, c.Subject, "Nothing was applied", "Once the plan that you want is shown, comment `/apply` again. `/plan` makes a new one.", order.Skipped...)
+	default:
+		p.notify(ctx, c.Subject, run.Notice{Kind: run.NoticeInfo, Title: "There is nothing to apply", Next: "No plan here has changes. `/plan` looks again."})
+	}
+	return nil
+}
+
+var needNoApply = []run.ItemStatus{run.ItemNoChanges, run.ItemApplied, run.ItemForgotten}
+
+func stepFor(item *run.Item, shown *run.Run) run.Step {
+	return run.Step{State: item.Target.State, Name: item.Target.Name, Shown: shown.ID, Status: run.StepPending}
+}
+
+// place queues an order, unless it has no steps.
+func (p *pass) place(c *run.Change, order *run.Order) bool {
+	if len(order.Steps) == 0 {
+		return false
+	}
+	order.ID, order.Subject, order.Epoch = p.NewID(), c.Subject, c.Epoch
+	order.Status, order.CreatedAt = run.OrderWaiting, p.Now()
+	p.open = append(p.open, p.orders.add(order.ID, order))
+	return true
+}

@@ -1,0 +1,209 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"tfbot/internal/run"
+	"tfbot/internal/workspace"
+)
+
+// goal is what a change asks of one state.
+type goal struct {
+	item          run.Item
+	before, after *workspace.Workspace // either may be nil
+	foreign       bool                 // the workspace belongs to another branch
+}
+
+// goals is all that a change asks for, or the problems that keep it from being known.
+type goals struct {
+	list     []goal
+	problems []run.Problem
+	before   string
+	rev      run.Revision
+}
+
+type goalsKey struct {
+	subject   run.Subject
+	head, tip string
+}
+
+func (g goals) of(state string) *goal {
+	if i := slices.IndexFunc(g.list, func(g goal) bool { return g.item.Target.State == state }); i >= 0 {
+		return &g.list[i]
+	}
+	return nil
+}
+
+// goalsBetween works out what a change asks for by taking its branch from the commit before to rev.
+func (p *pass) goalsBetween(ctx context.Context, c *run.Change, before string, rev run.Revision) (goals, error) {
+	found := goals{before: before, rev: rev}
+	after, err := p.workspacesAt(ctx, rev)
+	if err != nil {
+		return found, err
+	}
+	if found.problems = after.Problems; len(found.problems) > 0 {
+		return found, nil
+	}
+	s, err := p.newSurveyor(ctx, c, after, rev)
+	if err != nil {
+		return found, err
+	}
+	if err := s.fromDifferences(ctx, run.Revision{Commit: before}); err != nil {
+		return found, err
+	}
+	for _, state := range slices.Sorted(maps.Keys(c.Applied)) {
+		if err := s.fromApplied(ctx, c.Applied[state]); err != nil {
+			return found, err
+		}
+	}
+	if found.problems = s.problems; len(found.problems) == 0 {
+		found.list = s.list
+		slices.SortStableFunc(found.list, func(a, b goal) int { return cmp.Compare(a.item.Target.Name, b.item.Target.Name) })
+	}
+	return found, nil
+}
+
+// surveyor gathers the goals of one change at one revision.
+type surveyor struct {
+	*pass
+	c     *run.Change
+	after *workspace.Set
+	rev   run.Revision
+	rules rulebook
+
+	list     []goal
+	problems []run.Problem
+}
+
+func (p *pass) newSurveyor(ctx context.Context, c *run.Change, after *workspace.Set, rev run.Revision) (*surveyor, error) {
+	rules, err := p.rulebook(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &surveyor{pass: p, c: c, after: after, rev: rev, rules: rules}, p.loadNames(ctx)
+}
+
+func (s *surveyor) differences(ctx context.Context, from run.Revision) ([]workspace.Difference, error) {
+	before, err := s.workspaces(ctx, "")
+	if from.Commit != "" {
+		before, err = s.workspacesAt(ctx, from)
+	}
+	if err != nil {
+		return nil, err
+	}
+	renames := func() (map[string]string, error) { return s.mirror.Renames(ctx, from.Commit, s.rev.Commit) }
+	return workspace.Compare(before, s.after, renames, s.rules.ignoresDelete)
+}
+
+func (s *surveyor) fromDifferences(ctx context.Context, before run.Revision) error {
+	differences, err := s.differences(ctx, before)
+	if err != nil {
+		return err
+	}
+	leaving := map[string]bool{}
+	for _, d := range differences {
+		if d.Kind != workspace.Unchanged && d.Kind != workspace.Updated && d.Before != nil && d.Before.State.Kept {
+			leaving[s.stateOf(ctx, d.Before)] = true
+		}
+	}
+	for _, d := range differences {
+		switch d.Kind {
+		case workspace.Unchanged:
+		case workspace.Unclear:
+			s.problems = append(s.problems, d.Problems...)
+		case workspace.Added, workspace.Updated:
+			state := s.stateOf(ctx, d.After)
+			if leaving[state] {
+				state = successorState(state, s.c.Subject)
+			}
+			s.list = append(s.list, s.update(d, state))
+		case workspace.Moved:
+			s.list = append(s.list, s.update(d, s.stateOf(ctx, d.Before)))
+		case workspace.Deleted, workspace.Forgotten:
+			s.list = append(s.list, s.removal(d, s.stateOf(ctx, d.Before), before))
+		}
+	}
+	return nil
+}
+
+// fromApplied adds a workspace that the change once applied and no longer affects, so that the way back is planned.
+func (s *surveyor) fromApplied(ctx context.Context, applied run.Target) error {
+	state := applied.State
+	ledger, err := s.ledger(ctx, state)
+	if err != nil || (goals{list: s.list}).of(state) != nil {
+		return err
+	}
+	if ws := s.withState(s.after, state, applied.Name); ws != nil && s.goalFor(ws) == nil {
+		s.list = append(s.list, s.update(workspace.Difference{Before: ws, After: ws}, state))
+		return nil
+	}
+	if ledger.By != s.c.Subject || applied.Destroy && ledger.Settled(applied) && s.c.Item(state) == nil {
+		return nil
+	}
+	// The branch never had it, so the commit that was applied stands in for the branch.
+	differences, err := s.differences(ctx, applied.Revision)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(differences, func(d workspace.Difference) bool { return d.Before != nil && d.Before.Name == applied.Name })
+	if i < 0 {
+		return nil
+	}
+	d := differences[i]
+	successor := s.goalFor(d.After)
+	switch {
+	case d.Kind == workspace.Unclear:
+		s.problems = append(s.problems, d.Problems...)
+	case d.Kind == workspace.Moved && successor != nil && successor.before == nil:
+		d.Before = nil
+		*successor = s.update(d, state)
+		successor.item.MovedFrom = applied.Name
+	case d.Kind == workspace.Deleted || d.Kind == workspace.Forgotten:
+		s.list = append(s.list, s.removal(d, state, applied.Revision))
+	default:
+		s.list = append(s.list, s.removal(workspace.Difference{
+			Kind: workspace.Forgotten, Before: d.Before,
+			Note: "This pull request applied it with a state that it no longer uses. Nothing there is destroyed.",
+		}, state, applied.Revision))
+	}
+	return nil
+}
+
+func (s *surveyor) goalFor(after *workspace.Workspace) *goal {
+	if i := slices.IndexFunc(s.list, func(g goal) bool { return after != nil && g.after == after }); i >= 0 {
+		return &s.list[i]
+	}
+	return nil
+}
+
+func (s *surveyor) update(d workspace.Difference, state string) goal {
+	g := goal{before: d.Before, after: d.After, item: run.Item{Target: targetOf(d.After, state, s.rev), Problems: d.After.Problems}}
+	if d.Kind == workspace.Moved && d.Before != nil {
+		g.item.MovedFrom = d.Before.Name
+	}
+	g.item.Terms.Notes = slices.Concat(notesOf(d), d.After.Hints, changedScripts(d.Before, d.After))
+	return s.rules.bind(g, s.c)
+}
+
+func (s *surveyor) removal(d workspace.Difference, state string, heldAt run.Revision) goal {
+	g := goal{before: d.Before, item: run.Item{Target: targetOf(d.Before, state, heldAt), Forget: d.Kind == workspace.Forgotten}}
+	g.item.Target.Destroy, g.item.Terms.Notes = !g.item.Forget, notesOf(d)
+	if g.item.Target.Destroy {
+		g.item.Problems = d.Before.Problems
+	}
+	return s.rules.bind(g, s.c)
+}
+
+func targetOf(ws *workspace.Workspace, state string, rev run.Revision) run.Target {
+	return run.Target{State: state, Name: ws.Name, Dir: ws.Dir, Revision: rev, Digest: ws.Digest}
+}
+
+func notesOf(d workspace.Difference) []run.Text {
+	if d.Note == "" {
+		return nil
+	}
+	return []run.Text{d.Note}
+}

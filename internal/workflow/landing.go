@@ -1,0 +1,168 @@
+package workflow
+
+import (
+	"context"
+	"fmt"
+
+	"tfbot/internal/run"
+)
+
+// landPush records commits that reached a branch with no pull request.
+func (p *pass) landPush(ctx context.Context, branch, commit string) error {
+	c, err := p.changeOrNew(ctx, run.CommitSubject(p.id, commit))
+	if err != nil {
+		return err
+	}
+	if c.Phase != "" && c.Branch != branch && !c.Done {
+		// One commit on two branches has one check run of each name. The work that is still pending keeps them.
+		c = &run.Change{Subject: c.Subject}
+	} else if err := p.newEpoch(ctx, c, "the commit was pushed again"); err != nil {
+		return err
+	}
+	c.Phase, c.Branch, c.Head, c.Ceded = run.Pushed, branch, commit, false
+	return p.land(ctx, c, commit)
+}
+
+// landMerge records a merged pull request, and takes its merge as consent where that is enough.
+func (p *pass) landMerge(ctx context.Context, pull run.Pull) error {
+	c, err := p.changeOrNew(ctx, run.PullSubject(p.id, pull.Number))
+	if err != nil {
+		return err
+	}
+	if err := p.markMerged(ctx, c, pull); err != nil {
+		return err
+	}
+	if err := p.land(ctx, c, pull.MergeCommit); err != nil {
+		return err
+	}
+	return p.orderMerge(ctx, c, pull)
+}
+
+func (p *pass) markMerged(ctx context.Context, c *run.Change, pull run.Pull) error {
+	if c.Phase != run.Open || c.Head != pull.Head || c.Branch != pull.Base {
+		if err := p.newEpoch(ctx, c, "another commit was merged"); err != nil {
+			return err
+		}
+	}
+	c.Phase, c.Head, c.Branch, c.Author = run.Merged, pull.Head, pull.Base, pull.Author
+	c.Draft, c.Fork, c.Pause, c.Done = false, pull.Fork, "", false
+	p.locks.ReleaseAll(c.Subject)
+	return nil
+}
+
+// land moves a branch on to commit, as the work of c.
+func (p *pass) land(ctx context.Context, c *run.Change, commit string) error {
+	branch := p.repo.Branches[c.Branch]
+	found, err := p.goalsBetween(ctx, c, branch.Valid, run.Revision{Commit: commit})
+	if err != nil {
+		return err
+	}
+	branch.Tip = run.Position{Commit: commit, Seq: p.nextSeq()}
+	c.Before, c.Tip, c.Landed, c.Done = branch.Valid, commit, branch.Tip, false
+	// Until a commit is understood, the next one is compared with the last that was: no deletion or rename is missed.
+	if len(found.problems) == 0 {
+		branch.Valid = commit
+		p.repoint(ctx, found.list)
+	}
+	p.repo.Branches[c.Branch] = branch
+
+	if err := p.replaceItems(ctx, c, found, run.ByPush); err != nil {
+		return err
+	}
+	for i := range c.Items {
+		item := &c.Items[i]
+		item.Holds, item.Terms.Due, item.Announce = c.Landed, run.ByPush, c.Phase == run.Merged
+		if item.Forget && !found.list[i].foreign {
+			ledger, err := p.ledger(ctx, item.Target.State)
+			if err != nil {
+				return err
+			}
+			ledger.Live, ledger.Dirty, ledger.By, ledger.Holds, ledger.Floor = run.Target{}, false, c.Subject, c.Landed, c.Landed
+		}
+	}
+	return p.protectApplied(ctx, c, c.Landed)
+}
+
+// protectApplied keeps commits from before a merge off the states that the pull request applied while it was open.
+func (p *pass) protectApplied(ctx context.Context, c *run.Change, at run.Position) error {
+	for state := range c.Applied {
+		ledger, err := p.ledger(ctx, state)
+		if err != nil {
+			return err
+		}
+		ledger.RaiseFloor(at)
+	}
+	return nil
+}
+
+// mergedUnseen handles a merged pull request that following its branch did not land.
+func (p *pass) mergedUnseen(ctx context.Context, c *run.Change, pull run.Pull) error {
+	if pull.MergeCommit == "" {
+		return fmt.Errorf("GitHub has not yet named the merge commit of #%d", pull.Number)
+	}
+	branch, followed := p.repo.Branches[pull.Base]
+	if followed {
+		if _, err := p.workspaces(ctx, pull.MergeCommit); err != nil {
+			return err
+		}
+		line, ahead, err := p.mirror.FirstParents(ctx, branch.Tip.Commit, pull.MergeCommit)
+		if err != nil {
+			return err
+		}
+		if ahead && len(line) > 0 {
+			// It was merged since the branch was read, or else the branch was set back.
+			tip, err := p.mirror.RemoteTip(ctx, p.mirror.Remote, pull.Base)
+			if err == nil && tip != branch.Tip.Commit {
+				err = p.follow(ctx, pull.Base, tip)
+			}
+			if branch = p.repo.Branches[pull.Base]; ignoreNotFound(err) != nil || c.Phase == run.Merged {
+				return err
+			}
+		}
+	}
+	unknown := c.Phase == ""
+	if err := p.markMerged(ctx, c, pull); err != nil {
+		return err
+	}
+	pushed, err := p.change(ctx, run.CommitSubject(p.id, pull.MergeCommit))
+	if ignoreNotFound(err) != nil {
+		return err
+	}
+	if pushed != nil && pushed.Branch == pull.Base && len(pushed.Spent) == 0 && len(p.ordersOf(pushed)) == 0 {
+		return p.takeOver(ctx, c, pushed, pull)
+	}
+	// Its commits went by as part of a push, or on a branch that applies nothing. It keeps its items, and its merge consents to nothing.
+	c.Landed, c.Tip, c.Ceded = run.Position{Commit: pull.MergeCommit, Seq: branch.Tip.Seq}, pull.MergeCommit, unknown || pushed != nil
+	for i := range c.Items {
+		item := &c.Items[i]
+		item.Terms.Due, item.Terms.Over = run.ByPush, c.Ceded
+		if !followed && item.PlanOnly == "" {
+			item.PlanOnly = "nothing is applied from " + run.Code(pull.Base)
+		}
+	}
+	return p.protectApplied(ctx, c, branch.Tip)
+}
+
+// takeOver gives a pull request the commit that looked like a direct push, as GitHub told of the push before it knew of the merge.
+func (p *pass) takeOver(ctx context.Context, c, pushed *run.Change, pull run.Pull) error {
+	found := goals{problems: pushed.Problems}
+	for _, item := range pushed.Items {
+		item.Run, item.Replaced, item.Terms.Reviewed, item.Terms.Over = "", "", "", false
+		found.list = append(found.list, goal{item: item})
+	}
+	if err := p.newEpoch(ctx, pushed, "the commit belongs to a pull request"); err != nil {
+		return err
+	}
+	pushed.Ceded, pushed.Problems = true, nil
+	c.Before, c.Tip, c.Landed = pushed.Before, pushed.Tip, pushed.Landed
+	if err := p.replaceItems(ctx, c, found, run.ByPush); err != nil {
+		return err
+	}
+	for i := range c.Items {
+		c.Items[i].Terms.Due, c.Items[i].Announce = run.ByPush, true
+	}
+	if err := p.protectApplied(ctx, c, c.Landed); err != nil {
+		return err
+	}
+	return p.orderMerge(ctx, c, pull)
+}

@@ -1,0 +1,217 @@
+package workflow
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"tfbot/internal/locks"
+	"tfbot/internal/run"
+)
+
+// advanceOrder takes an order as far as it can go now. While a hint about its subject is stuck, it starts no apply.
+func (p *pass) advanceOrder(ctx context.Context, id string, stuck map[run.Subject]bool) error {
+	order := p.orders.get(id)
+	if order == nil || order.Status == run.OrderEnded {
+		return nil
+	}
+	c, err := p.change(ctx, order.Subject)
+	if err != nil {
+		return err
+	}
+	if err := p.concludeApplies(ctx, c, order); err != nil {
+		return err
+	}
+	if !stuck[order.Subject] {
+		if order.Status == run.OrderWaiting {
+			err = p.admit(ctx, c, order)
+		}
+		if err == nil && order.Status == run.OrderRunning {
+			err = p.advanceSteps(ctx, c, order)
+		}
+		if err != nil {
+			return fmt.Errorf("apply for %s: %w", order.Subject.Key(), err)
+		}
+	}
+	if len(order.States()) == 0 {
+		p.endOrder(ctx, c, order)
+	}
+	return nil
+}
+
+// admit starts an order if its turn has come, and otherwise says what it waits for.
+func (p *pass) admit(ctx context.Context, c *run.Change, order *run.Order) error {
+	if err := p.skipNeedless(ctx, c, order); err != nil || len(order.States()) == 0 {
+		return err
+	}
+	wait := p.locks.WaitOf(order, p.open)
+	if !order.Told {
+		// A holder may have been closed or merged with no word.
+		for _, lock := range wait.Locks {
+			if lock.Keep && lock.Holder.Repo == p.id && lock.Holder.Pull() != 0 {
+				if _, err := p.refreshPull(ctx, lock.Holder.Pull()); err != nil {
+					return err
+				}
+			}
+		}
+		wait = p.locks.WaitOf(order, p.open)
+	}
+	if !wait.Waits() {
+		// This may void the order, or land a merge that goes first.
+		if err := p.refresh(ctx, c); err != nil {
+			return err
+		}
+		wait = p.locks.WaitOf(order, p.open)
+	}
+	switch ring := p.locks.Deadlock(order, p.open); {
+	case len(order.States()) == 0:
+	case !wait.Waits() && p.locks.Acquire(order, p.Now()):
+		order.Status = run.OrderRunning
+	case ring != nil:
+		return p.dropSteps(ctx, order, nil, p.describeRing(ring))
+	case !order.Told && (order.Via != run.ViaMerge || slices.ContainsFunc(wait.Locks, func(l run.Lock) bool { return l.Keep })):
+		order.Told = true
+		p.notify(ctx, c.Subject, p.queuedNotice(wait))
+	}
+	return nil
+}
+
+// skipNeedless ends the steps of a merge whose work is applied already, so that they wait for no lock.
+func (p *pass) skipNeedless(ctx context.Context, c *run.Change, order *run.Order) error {
+	for i := range order.Steps {
+		step := &order.Steps[i]
+		item := c.Item(step.State)
+		if order.Via != run.ViaMerge || step.Status != run.StepPending || item == nil || p.mergeBefore(step.State, c) != nil {
+			continue
+		}
+		ledger, err := p.ledger(ctx, step.State)
+		if err != nil {
+			return err
+		}
+		if covered(c, ledger) || ledger.Settled(item.Target) && ledger.Floor.Seq <= c.Landed.Seq {
+			include(ledger, c.Landed)
+			step.Status = run.StepNeedless
+		}
+	}
+	return nil
+}
+
+func (p *pass) queuedNotice(wait locks.Wait) run.Notice {
+	notice := run.Notice{Kind: run.NoticeQueued, Title: "The apply is queued", Next: "It goes on by itself if the plan is then still the one shown. `/cancel` takes it out of the queue."}
+	if wait.Merge != nil {
+		notice.Lines = []run.Text{"It " + p.describeWait(wait) + "."}
+	}
+	for _, lock := range wait.Locks {
+		line := run.Code(lock.Name) + " is being applied by " + p.link(lock.Holder) + "."
+		if lock.Keep {
+			line = run.Code(lock.Name) + " is locked by " + p.link(lock.Holder) + " until that is merged or closed. " +
+				run.Code("/unlock "+lock.Name) + " frees it now."
+		}
+		notice.Lines = append(notice.Lines, line)
+	}
+	return notice
+}
+
+func (p *pass) describeRing(ring []run.Lock) run.Text {
+	text := run.Text("it would wait for ever: it needs ")
+	for i, lock := range ring {
+		if i > 0 {
+			text += ", which waits for "
+		}
+		text += run.Code(lock.Name) + ", locked by " + p.link(lock.Holder)
+	}
+	return text + ". Merge or close one of them, or comment " + run.Code("/unlock "+ring[len(ring)-1].Name) + " to give way"
+}
+
+// void drops what a change's orders have not begun to apply.
+func (p *pass) void(ctx context.Context, c *run.Change, why run.Text) error {
+	for _, order := range p.ordersOf(c) {
+		if err := p.dropSteps(ctx, order, nil, why); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropSteps drops an order's steps: all, or those whose state is in only. An apply that a worker has begun goes on.
+func (p *pass) dropSteps(ctx context.Context, order *run.Order, only map[string]bool, why run.Text) error {
+	for i := range order.Steps {
+		step := &order.Steps[i]
+		if !step.Unfinished() || only != nil && !only[step.State] {
+			continue
+		}
+		if step.Reason = why; step.Status != run.StepApplying {
+			step.Status = run.StepDropped
+		}
+		if err := p.withdraw(ctx, step.Run, string(why)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// endOrder frees an order's locks and says what came of it.
+func (p *pass) endOrder(ctx context.Context, c *run.Change, order *run.Order) {
+	order.Status = run.OrderEnded
+	p.locks.Finish(order)
+	for _, notice := range orderNotices(c, order) {
+		p.notify(ctx, c.Subject, notice)
+	}
+	for _, step := range order.Steps {
+		item := c.Item(step.State)
+		if item == nil || order.Epoch != c.Epoch || c.Phase == run.Open {
+			continue
+		}
+		if step.Status != run.StepDropped {
+			item.Announce = false
+		} else if order.Via == run.ViaMerge {
+			item.Terms.Why = step.Reason
+		}
+	}
+	p.Log.InfoContext(ctx, "order ended", "order", order.ID, "subject", order.Subject.Key(), "via", order.Via, "by", order.By)
+}
+
+// orderNotices are the comments that an ended order is due: one for its applies, and one for the plans that changed.
+func orderNotices(c *run.Change, order *run.Order) []run.Notice {
+	applied := run.Notice{Kind: run.NoticeApplied, Title: "Applied"}
+	changed := run.Notice{Kind: run.NoticePlan, Title: "Not applied: the plan is no longer the one that was approved", Next: "Read the new plan, then comment `/apply`."}
+	left := slices.Clone(order.Skipped)
+	for _, step := range order.Steps {
+		switch step.Status {
+		case run.StepFailed:
+			applied.Title, applied.Next = "The apply did not finish", "tfbot never retries an apply. It is planning what remains: read that plan, then comment `/apply`."
+			applied.Runs = append(applied.Runs, step.Run)
+		case run.StepApplied:
+			applied.Runs = append(applied.Runs, step.Run)
+		case run.StepChanged:
+			changed.Runs, changed.Lines = append(changed.Runs, step.Run), append(changed.Lines, about(step.Name, step.Reason))
+		case run.StepDropped:
+			// What a merge left is announced with the plan of the tip.
+			if order.Via != run.ViaMerge {
+				left = append(left, about(step.Name, step.Reason))
+			}
+		default:
+		}
+	}
+	var notices []run.Notice
+	for _, notice := range []run.Notice{applied, changed} {
+		if len(notice.Runs) > 0 {
+			notices = append(notices, notice)
+		}
+	}
+	switch {
+	case len(notices) > 0:
+		for _, line := range left {
+			notices[0].Lines = append(notices[0].Lines, "Not applied: "+line)
+		}
+		if notices[0].Next == "" && len(left) == 0 && c.Phase == run.Open {
+			notices[0].Next = "This pull request keeps its locks until it is merged or closed, or someone comments `/unlock`."
+		}
+		return notices
+	case len(left) > 0:
+		return []run.Notice{{Kind: run.NoticeRefused, Title: "Nothing was applied", Lines: left, Next: "Read the current plan, then comment `/apply` again."}}
+	case order.Via != run.ViaMerge:
+		return []run.Notice{{Kind: run.NoticeInfo, Title: "There is nothing left to apply", Next: "The infrastructure already matches."}}
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"tfbot/internal/commits"
+	"tfbot/internal/locks"
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+)
+
+// pass is one decide job's view of a repository. Decisions edit it in memory; step then stores all the edits or none.
+type pass struct {
+	*Workflow
+	id     int64
+	hinted run.Repo // the repository as its latest hint has it
+	view
+}
+
+// view is dropped when a step fails, and read again.
+type view struct {
+	repo   *run.Tracked
+	mirror *commits.Repo
+
+	repos   docs[int64, run.Tracked]
+	changes docs[run.Subject, run.Change]
+	orders  docs[string, run.Order]
+	ledgers docs[string, run.Ledger]
+	runs    map[string]*run.Run
+	open    []*run.Order // of all repositories, oldest first; those that end during the pass stay
+	names   *stateNames
+
+	locks, storedLocks locks.Table
+
+	// What GitHub said during this pass. It is newer than every hint that the pass takes.
+	pulls map[int]run.Pull
+	tips  map[string]string
+	goals map[goalsKey]goals
+
+	writes []func(*store.Tx) error
+}
+
+func (p *pass) load(ctx context.Context) error {
+	if p.repo != nil {
+		p.repos.get(p.id)
+		return nil
+	}
+	repo, err := p.Store.Repo(ctx, p.id)
+	if errors.Is(err, run.ErrNotFound) {
+		repo, err = &run.Tracked{}, nil
+	}
+	if err != nil {
+		return err
+	}
+	held, err := p.Store.Locks(ctx)
+	if err != nil {
+		return err
+	}
+	open, err := p.Store.OpenOrders(ctx)
+	if err != nil {
+		return err
+	}
+	p.view = view{
+		open: open, locks: locks.NewTable(held), storedLocks: locks.NewTable(held),
+		runs: map[string]*run.Run{}, pulls: map[int]run.Pull{}, tips: map[string]string{}, goals: map[goalsKey]goals{},
+	}
+	if repo.Branches == nil {
+		repo.Branches = map[string]run.Branch{}
+	}
+	p.repo = p.repos.adopt(p.id, repo)
+	for _, order := range open {
+		if order.Subject.Repo == p.id {
+			p.orders.adopt(order.ID, order)
+		}
+	}
+	return nil
+}
+
+func (p *pass) step(ctx context.Context, decide func() error) error {
+	err := p.load(ctx)
+	if err == nil {
+		err = decide()
+	}
+	if err == nil {
+		err = p.commit(ctx)
+	}
+	if err != nil {
+		p.view = view{}
+	}
+	return err
+}
+
+func (p *pass) write(do func(*store.Tx) error) {
+	p.writes = append(p.writes, do)
+}
+
+func (p *pass) enqueue(ctx context.Context, job run.Job) {
+	p.write(func(tx *store.Tx) error { return tx.Enqueue(ctx, job) })
+}
+
+func (p *pass) commit(ctx context.Context) error {
+	// The reporter may read a change at any moment, so none is stored with statuses that are out of date.
+	orders := p.orders.changed()
+	for _, order := range orders {
+		p.write(func(tx *store.Tx) error { return tx.PutOrder(ctx, order) })
+		if _, err := p.change(ctx, order.Subject); err != nil {
+			return err
+		}
+	}
+	for _, c := range p.changes.changed() {
+		if err := p.present(ctx, c); err != nil {
+			return err
+		}
+	}
+	for _, order := range orders {
+		if err := p.present(ctx, p.changes.get(order.Subject)); err != nil {
+			return err
+		}
+	}
+	for _, c := range p.changes.changed() {
+		p.write(func(tx *store.Tx) error { return tx.PutChange(ctx, c) })
+		p.enqueue(ctx, run.ReportJob(c.Subject))
+	}
+	ledgers, repos := p.ledgers.changed(), p.repos.changed()
+	for _, ledger := range ledgers {
+		p.write(func(tx *store.Tx) error { return tx.PutLedger(ctx, ledger) })
+	}
+	for _, repo := range repos {
+		p.writes = slices.Insert(p.writes, 0, func(tx *store.Tx) error { return tx.PutRepo(ctx, repo) })
+	}
+	// These can unblock what the pass has already looked at.
+	if p.writeLocks(ctx) || len(orders)+len(ledgers) > 0 {
+		p.enqueue(ctx, run.DecideJob(p.id))
+	}
+	if len(p.writes) > 0 {
+		err := p.Store.Update(ctx, func(tx *store.Tx) error {
+			for _, write := range p.writes {
+				if err := write(tx); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	p.repos.committed()
+	p.changes.committed()
+	p.orders.committed()
+	p.ledgers.committed()
+	p.writes, p.storedLocks = nil, maps.Clone(p.locks)
+	return nil
+}
+
+// writeLocks reports whether any lock changed. Another repository can share a state, so each write checks what it replaces.
+func (p *pass) writeLocks(ctx context.Context) bool {
+	if maps.Equal(p.locks, p.storedLocks) {
+		return false
+	}
+	all := maps.Clone(p.storedLocks)
+	maps.Copy(all, p.locks)
+	for _, state := range slices.Sorted(maps.Keys(all)) {
+		if p.locks[state] != p.storedLocks[state] {
+			old, next := lockAt(p.storedLocks, state), lockAt(p.locks, state)
+			p.write(func(tx *store.Tx) error { return tx.SwapLock(ctx, state, old, next) })
+		}
+	}
+	p.write(func(tx *store.Tx) error {
+		waiting, err := tx.OpenOrders(ctx)
+		for _, order := range waiting {
+			if err == nil && order.Subject.Repo != p.id && order.Status == run.OrderWaiting {
+				err = tx.Enqueue(ctx, run.DecideJob(order.Subject.Repo))
+			}
+		}
+		return err
+	})
+	return true
+}
+
+func lockAt(table locks.Table, state string) *run.Lock {
+	if lock, held := table[state]; held {
+		return &lock
+	}
+	return nil
+}

@@ -1,0 +1,152 @@
+package workflow
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"tfbot/internal/comments"
+	"tfbot/internal/run"
+	"tfbot/internal/workspace"
+)
+
+func (r request) plan(ctx context.Context) error {
+	c := r.c
+	switch {
+	case c.Pause == run.PausedFork:
+		r.refuse(ctx, c.Subject, "Nothing was planned", forkAdvice, "Pull requests from forks are not run.")
+		return nil
+	case !strings.HasPrefix(c.Head, strings.ToLower(r.SHA)):
+		r.refuse(ctx, c.Subject, "Nothing was planned", "Read what was pushed since, and name the new head.",
+			"The head is "+run.Code(run.Short(c.Head))+", not "+run.Code(r.SHA)+".")
+		return nil
+	case c.Ceded || c.Tip == "":
+		r.refuse(ctx, c.Subject, "Nothing was planned", "Open a pull request, and comment `/plan NAME` there.", "There is nothing here to plan.")
+		return nil
+	}
+	rev, err := r.surveyAgain(ctx)
+	if err != nil {
+		return err
+	}
+	if len(c.Problems) > 0 {
+		r.refuse(ctx, c.Subject, "Nothing was planned", "Mend that, and push.", run.Code(c.Problems[0].String()))
+		return nil
+	}
+	names, err := r.selectWorkspaces(ctx, rev)
+	if err != nil || names == nil {
+		return err
+	}
+	underway := r.underway(c)
+	var busy []run.Text
+	for i := range c.Items {
+		item := &c.Items[i]
+		if _, named := slices.BinarySearch(names, item.Target.Name); !named || item.Forget {
+			continue
+		}
+		if underway[item.Target.State] != nil {
+			busy = append(busy, about(item.Target.Name, "an apply of it is under way"))
+		} else if err := r.planItem(ctx, item); err != nil {
+			return err
+		}
+	}
+	if len(busy) > 0 {
+		r.refuse(ctx, c.Subject, "Not planned", "Wait for the apply, or comment `/cancel`.", busy...)
+	}
+	return nil
+}
+
+// surveyAgain brings the items up to date, and returns the revision that they are planned at.
+func (r request) surveyAgain(ctx context.Context) (run.Revision, error) {
+	branch, err := r.branch(ctx, r.c.Branch)
+	if err != nil || r.c.Phase != run.Open {
+		return run.Revision{Commit: branch.Valid}, ignoreNotFound(err)
+	}
+	cause := run.ByBranch
+	if r.c.Pause != "" {
+		r.c.Pause, cause = "", run.ByPush
+	}
+	found, err := r.openGoals(ctx, r.c, branch)
+	if err != nil {
+		return run.Revision{}, err
+	}
+	r.c.Before, r.c.Tip = branch.Valid, branch.Tip.Commit
+	return found.rev, r.replaceItems(ctx, r.c, found, cause)
+}
+
+// selectWorkspaces returns the sorted names that the command selects, adding items for those that the change does not affect.
+// If the command cannot be followed, it says why and returns nil.
+func (r request) selectWorkspaces(ctx context.Context, rev run.Revision) ([]string, error) {
+	var candidates []comments.Candidate
+	listed := map[string]bool{}
+	for _, item := range r.c.Items {
+		candidates, listed[item.Target.Name] = append(candidates, comments.Candidate{Name: item.Target.Name, Dir: item.Target.Dir}), true
+	}
+	if r.Selects() && rev.Commit != "" {
+		set, err := r.workspacesAt(ctx, rev)
+		if err != nil {
+			return nil, err
+		}
+		for _, ws := range set.Workspaces {
+			if !listed[ws.Name] && r.c.Phase != run.Closed {
+				candidates = append(candidates, comments.Candidate{Name: ws.Name, Dir: ws.Dir})
+			}
+		}
+	}
+	names, verdict := r.Select(candidates)
+	switch {
+	case !verdict.Allowed():
+		r.refuse(ctx, r.c.Subject, "Nothing was planned", "`tfbot validate` lists a repository's workspaces.", verdict.Reasons...)
+		return nil, nil
+	case len(names) == 0:
+		r.notify(ctx, r.c.Subject, run.Notice{Kind: run.NoticeInfo, Title: "No workspace is affected", Next: "`/plan NAME` plans one all the same."})
+		return nil, nil
+	case len(names) > 1 && len(r.Options.Target)+len(r.Options.Replace) > 0:
+		r.refuse(ctx, r.c.Subject, "Nothing was planned", "Name one of them.",
+			"`--target` and `--replace` are for one workspace, and this selects "+run.Codes(names)+".")
+		return nil, nil
+	}
+	for _, name := range names {
+		if listed[name] {
+			continue
+		}
+		extra, err := r.withExtra(ctx, r.c, nil, rev, name)
+		if err != nil {
+			return nil, err
+		}
+		for _, g := range extra {
+			r.c.Items = append(r.c.Items, g.item)
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+func (r request) planItem(ctx context.Context, item *run.Item) error {
+	item.Named, item.Announce = item.Named || r.Selects(), false
+	if r.c.Phase != run.Open {
+		item.Terms.Due, item.Terms.Over = run.ByCommand, false
+		if planned, err := r.aimAtTip(ctx, r.c, item); err != nil || !planned {
+			return err
+		}
+	}
+	if item.Terms.Due = ""; len(item.Problems) > 0 {
+		return r.dropRun(ctx, item)
+	}
+	return r.pass.plan(ctx, r.c, item, run.ByCommand, r.Options)
+}
+
+// withExtra adds the goal for a workspace that a command named, and that the change does not affect.
+func (p *pass) withExtra(ctx context.Context, c *run.Change, list []goal, rev run.Revision, name string) ([]goal, error) {
+	set, err := p.workspacesAt(ctx, rev)
+	if err != nil {
+		return nil, err
+	}
+	s, err := p.newSurveyor(ctx, c, set, rev)
+	ws := set.Named(name)
+	if err != nil || ws == nil {
+		return list, err
+	}
+	g := s.update(workspace.Difference{Before: ws, After: ws}, p.stateOf(ctx, ws))
+	g.item.Terms.Extra = true
+	return append(list, g), nil
+}

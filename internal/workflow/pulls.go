@@ -1,0 +1,186 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"tfbot/internal/git"
+	"tfbot/internal/run"
+)
+
+// refreshPull brings a pull request's change up to date with GitHub, and returns it.
+func (p *pass) refreshPull(ctx context.Context, number int) (*run.Change, error) {
+	subject := run.PullSubject(p.id, number)
+	if _, fresh := p.pulls[number]; fresh {
+		return p.change(ctx, subject)
+	}
+	pull, err := p.GitHub.Pull(ctx, p.repo.Repo, number)
+	if errors.Is(err, run.ErrNotFound) {
+		// GitHub removes pull requests outright, as spam for one. Such a one must not keep its locks.
+		if c, _ := p.change(ctx, subject); c != nil && c.Phase == run.Open {
+			if _, err := p.GitHub.Repo(ctx, p.repo.Repo); err == nil {
+				return c, p.close(ctx, c)
+			}
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The branch is read second, so that it holds the merge of a pull request that was seen merged.
+	branch, err := p.branch(ctx, pull.Base)
+	if err != nil && (pull.Open || !errors.Is(err, run.ErrNotFound)) {
+		return nil, err
+	}
+	p.pulls[number] = pull
+	c, err := p.changeOrNew(ctx, subject)
+	switch {
+	case err != nil || c.Phase == run.Merged:
+		return c, err
+	case pull.Merged():
+		return c, p.mergedUnseen(ctx, c, pull)
+	case pull.Open:
+		return c, p.refreshOpen(ctx, c, pull, branch)
+	case c.Phase == "":
+		c.Phase, c.Head, c.Branch = run.Closed, pull.Head, pull.Base
+	case c.Phase == run.Open:
+		return c, p.close(ctx, c)
+	}
+	return c, nil
+}
+
+// refresh is refreshPull for any change.
+func (p *pass) refresh(ctx context.Context, c *run.Change) error {
+	if c.Phase == run.Open || c.Phase == run.Closed {
+		_, err := p.refreshPull(ctx, c.Subject.Pull())
+		return err
+	}
+	_, err := p.branch(ctx, c.Branch)
+	return ignoreNotFound(err)
+}
+
+func (p *pass) refreshOpen(ctx context.Context, c *run.Change, pull run.Pull, branch run.Branch) error {
+	var news run.Text
+	switch {
+	case c.Phase != run.Open:
+		news = "the pull request was reopened"
+	case c.Head != pull.Head:
+		news = "a new commit was pushed"
+	case c.Branch != pull.Base:
+		news = "the base branch was changed"
+	case c.Draft && !pull.Draft:
+		news = "the pull request was marked ready"
+	case !c.Draft && pull.Draft:
+		c.Draft = true
+		if err := p.void(ctx, c, "the pull request became a draft"); err != nil {
+			return err
+		}
+		return p.survey(ctx, c, branch, run.ByBranch)
+	default:
+		if _, followed := p.repo.Branches[c.Branch]; !followed && c.Tip != branch.Tip.Commit {
+			return p.survey(ctx, c, branch, run.ByBranch)
+		}
+		return nil
+	}
+	if err := p.newEpoch(ctx, c, news); err != nil {
+		return err
+	}
+	c.Phase, c.Head, c.Branch, c.Author, c.Done = run.Open, pull.Head, pull.Base, pull.Author, false
+	switch c.Draft, c.Fork, c.Pause = pull.Draft, pull.Fork, ""; {
+	case c.Fork:
+		c.Pause = run.PausedFork
+	case c.Draft:
+		c.Pause = run.PausedDraft
+	}
+	return p.survey(ctx, c, branch, run.ByPush)
+}
+
+// newEpoch voids a change's plans, and the applies of them that have not begun.
+func (p *pass) newEpoch(ctx context.Context, c *run.Change, why run.Text) error {
+	if err := p.void(ctx, c, why); err != nil {
+		return err
+	}
+	if err := p.stopPlans(ctx, c, nil, string(why)); err != nil {
+		return err
+	}
+	c.Epoch++
+	c.Items, c.Problems = nil, nil
+	return nil
+}
+
+func (p *pass) close(ctx context.Context, c *run.Change) error {
+	underway, items := p.underway(c), c.Items
+	if err := p.newEpoch(ctx, c, "the pull request was closed"); err != nil {
+		return err
+	}
+	// An apply that has begun stays on show. The way back is worked out once it has ended.
+	c.Items = slices.DeleteFunc(items, func(item run.Item) bool { return underway[item.Target.State] == nil })
+	c.Phase, c.Tip, c.Pause = run.Closed, "", ""
+	p.locks.ReleaseAll(c.Subject)
+	return nil
+}
+
+// survey works out an open pull request's items against the tip of its base, and plans those whose inputs are new.
+func (p *pass) survey(ctx context.Context, c *run.Change, branch run.Branch, cause run.Cause) error {
+	c.Before, c.Tip = branch.Valid, branch.Tip.Commit
+	if c.Pause != "" {
+		return nil
+	}
+	found, err := p.openGoals(ctx, c, branch)
+	if err != nil {
+		return err
+	}
+	if cause == run.ByBranch && len(c.Problems) == 0 && len(found.problems) > 0 && len(c.Items) > 0 {
+		p.notify(ctx, c.Subject, run.Notice{
+			Kind: run.NoticeInfo, Title: "The base branch moved, and this can no longer be planned",
+			Lines: []run.Text{run.Code(found.problems[0].String())}, Next: "Merge or rebase onto " + run.Code(c.Branch) + ", and push.",
+		})
+	}
+	if err := p.replaceItems(ctx, c, found, cause); err != nil {
+		return err
+	}
+	return p.serveAll(ctx, c)
+}
+
+// openGoals works out what an open pull request asks for, merged into the tip of its base.
+func (p *pass) openGoals(ctx context.Context, c *run.Change, branch run.Branch) (goals, error) {
+	mirror, err := p.git(ctx)
+	if err != nil {
+		return goals{}, err
+	}
+	for _, commit := range []string{branch.Tip.Commit, c.Head} {
+		if err := mirror.Fetch(ctx, mirror.Remote, commit); err != nil {
+			return goals{}, errors.New("fetch " + run.Short(commit) + ": " + err.Error())
+		}
+	}
+	rev, err := mirror.Merge(ctx, branch.Tip.Commit, c.Head)
+	if conflict := (*git.ConflictError)(nil); errors.As(err, &conflict) {
+		return goals{problems: conflictProblems(c.Branch, conflict.Paths)}, nil
+	}
+	if err != nil {
+		return goals{}, err
+	}
+	found, err := p.goalsBetween(ctx, c, branch.Valid, rev)
+	if err != nil || len(found.problems) > 0 {
+		return found, err
+	}
+	for _, item := range c.Items {
+		if item.Terms.Extra && found.of(item.Target.State) == nil {
+			if found.list, err = p.withExtra(ctx, c, found.list, rev, item.Target.Name); err != nil {
+				return found, err
+			}
+		}
+	}
+	return found, nil
+}
+
+func conflictProblems(branch string, paths []string) []run.Problem {
+	if len(paths) == 0 {
+		return []run.Problem{{Message: "the pull request shares no history with " + branch}}
+	}
+	problems := make([]run.Problem, len(paths))
+	for i, path := range paths {
+		problems[i] = run.Problem{Path: path, Message: "merge conflict with " + branch + "; resolve it and push"}
+	}
+	return problems
+}

@@ -1,0 +1,190 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"tfbot/internal/commits"
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+	"tfbot/internal/workspace"
+)
+
+func (p *pass) change(ctx context.Context, subject run.Subject) (*run.Change, error) {
+	if c := p.changes.get(subject); c != nil {
+		return c, nil
+	}
+	c, err := p.Store.Change(ctx, subject)
+	if err != nil {
+		return nil, err
+	}
+	return p.changes.adopt(subject, c), nil
+}
+
+// changeOrNew returns a subject's change. A new one has no phase.
+func (p *pass) changeOrNew(ctx context.Context, subject run.Subject) (*run.Change, error) {
+	c, err := p.change(ctx, subject)
+	if errors.Is(err, run.ErrNotFound) {
+		return p.changes.add(subject, &run.Change{Subject: subject}), nil
+	}
+	return c, err
+}
+
+func (p *pass) ledger(ctx context.Context, state string) (*run.Ledger, error) {
+	if ledger := p.ledgers.get(state); ledger != nil {
+		return ledger, nil
+	}
+	ledger, err := p.Store.Ledger(ctx, p.id, state)
+	if err != nil {
+		return nil, err
+	}
+	return p.ledgers.adopt(state, ledger), nil
+}
+
+// run returns a run, or nil for an empty ID. A run that ends after it was read brings on another pass.
+func (p *pass) run(ctx context.Context, id string) (*run.Run, error) {
+	if r, ok := p.runs[id]; ok || id == "" {
+		return r, nil
+	}
+	r, err := p.Store.Run(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	p.runs[id] = r
+	return r, nil
+}
+
+// editRun edits a run here, and again in the transaction, as a worker may have moved it on in between.
+func (p *pass) editRun(ctx context.Context, id string, edit func(*run.Run) error) error {
+	r, err := p.run(ctx, id)
+	if err != nil || r == nil {
+		return err
+	}
+	p.write(func(tx *store.Tx) error {
+		stored, err := tx.UpdateRun(ctx, id, edit)
+		if err == nil {
+			*r = *stored
+		}
+		return err
+	})
+	return edit(r)
+}
+
+// withdraw stops a run that is no longer wanted, unless it is applying.
+func (p *pass) withdraw(ctx context.Context, id, why string) error {
+	if r, err := p.run(ctx, id); err != nil || r == nil || !r.Status.Active() {
+		return err
+	}
+	now := p.Now()
+	// The next pass sees what became of it: this one cannot know until the transaction.
+	p.write(func(tx *store.Tx) error {
+		_, err := tx.UpdateRun(ctx, id, func(r *run.Run) error { r.Withdraw(why, now); return nil })
+		return err
+	})
+	p.enqueue(ctx, run.DecideJob(p.id))
+	return nil
+}
+
+// startRun queues a run of which the caller has set the target, the cause and any options.
+func (p *pass) startRun(ctx context.Context, c *run.Change, r run.Run) (string, error) {
+	ledger, err := p.ledger(ctx, r.Target.State)
+	if err != nil {
+		return "", err
+	}
+	r.ID, r.Status, r.CreatedAt = p.NewID(), run.Queued, p.Now()
+	r.Subject, r.Epoch, r.Head, r.Generation = c.Subject, c.Epoch, c.Head, ledger.Generation
+	if r.Before == "" {
+		r.Before = c.Before
+	}
+	p.runs[r.ID] = &r
+	p.write(func(tx *store.Tx) error { return tx.InsertRun(ctx, &r) })
+	p.enqueue(ctx, run.ExecuteJob(&r))
+	return r.ID, nil
+}
+
+// notify has a new comment posted on a subject.
+func (p *pass) notify(ctx context.Context, subject run.Subject, notice run.Notice) {
+	notice.ID, notice.Subject, notice.CreatedAt = p.NewID(), subject, p.Now()
+	p.write(func(tx *store.Tx) error { return tx.AddNotice(ctx, notice) })
+	p.enqueue(ctx, run.ReportJob(subject))
+}
+
+func (p *pass) refuse(ctx context.Context, subject run.Subject, title, next run.Text, reasons ...run.Text) {
+	p.notify(ctx, subject, run.Notice{Kind: run.NoticeRefused, Title: title, Lines: reasons, Next: next})
+}
+
+// ownOrders lists the repository's open orders: the merges in the branch's order, then the rest as they came.
+func (p *pass) ownOrders() []string {
+	var merges, others []string
+	for _, order := range p.open {
+		switch {
+		case order.Subject.Repo != p.id || order.Status == run.OrderEnded:
+		case order.Via == run.ViaMerge:
+			merges = append(merges, order.ID)
+		default:
+			others = append(others, order.ID)
+		}
+	}
+	return slices.Concat(merges, others)
+}
+
+// ordersOf lists a change's open orders.
+func (p *pass) ordersOf(c *run.Change) []*run.Order {
+	var orders []*run.Order
+	for _, order := range p.open {
+		if order.Subject == c.Subject && order.Status != run.OrderEnded {
+			orders = append(orders, p.orders.get(order.ID))
+		}
+	}
+	return orders
+}
+
+// underway maps the states that a change's orders may still apply to, to those orders.
+func (p *pass) underway(c *run.Change) map[string]*run.Order {
+	states := map[string]*run.Order{}
+	for _, order := range p.ordersOf(c) {
+		for _, state := range order.States() {
+			states[state] = order
+		}
+	}
+	return states
+}
+
+func (p *pass) git(ctx context.Context) (*commits.Repo, error) {
+	if p.mirror == nil {
+		mirror, err := p.Commits.Open(ctx, p.repo.Repo)
+		if err != nil {
+			return nil, err
+		}
+		p.mirror = mirror
+	}
+	return p.mirror, nil
+}
+
+func (p *pass) workspacesAt(ctx context.Context, rev run.Revision) (*workspace.Set, error) {
+	mirror, err := p.git(ctx)
+	if err != nil {
+		return nil, err
+	}
+	set, err := mirror.Workspaces(ctx, rev)
+	if errors.Is(err, run.ErrNotFound) {
+		// Not wrapped: callers take ErrNotFound to mean that a pull request or a branch is gone.
+		return nil, fmt.Errorf("GitHub does not serve commit %s: %s", run.Short(rev.Commit), err.Error())
+	}
+	return set, err
+}
+
+// workspaces returns the workspaces at a commit. With no commit there are none.
+func (p *pass) workspaces(ctx context.Context, commit string) (*workspace.Set, error) {
+	if commit == "" {
+		return workspace.NewLoader().Load(emptyTree{})
+	}
+	return p.workspacesAt(ctx, run.Revision{Commit: commit})
+}
+
+type emptyTree struct{}
+
+func (emptyTree) Files() []run.File             { return nil }
+func (emptyTree) Read(run.File) ([]byte, error) { return nil, run.ErrNotFound }

@@ -1,0 +1,102 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+)
+
+// identify makes sure that the repository is known as GitHub knows it, asking only if a hint gives cause.
+func (p *pass) identify(ctx context.Context, hint run.Hint) error {
+	known := p.repo.Repo
+	if hint.Kind != run.HintRepo && !p.repo.Removed && known == p.hinted {
+		return nil
+	}
+	ask := p.hinted
+	if ask.Installation == 0 {
+		ask.Installation = known.Installation
+	}
+	repo, err := p.GitHub.Repo(ctx, ask)
+	if errors.Is(err, run.ErrNotFound) && known.ID != 0 && known.Installation != ask.Installation {
+		// After a transfer, the last word may come from the installation that lost it.
+		repo, err = p.GitHub.Repo(ctx, known)
+	}
+	switch {
+	case errors.Is(err, run.ErrNotFound) || err == nil && !p.Allowed(repo):
+		if known.ID == 0 {
+			p.repo.Repo = ask
+		}
+		return p.leave(ctx)
+	case err != nil:
+		return err
+	}
+	if known.ID == 0 || p.repo.Removed {
+		p.write(func(tx *store.Tx) error { return tx.Enqueue(ctx, run.DecideJob(p.id)) })
+	}
+	p.repo.Repo, p.repo.Removed, p.hinted, p.mirror = repo, false, repo, nil
+	return nil
+}
+
+// leave stops all work in a repository that the App has lost. Running applies finish; state and records stay.
+func (p *pass) leave(ctx context.Context) error {
+	if p.repo.Removed {
+		return nil
+	}
+	p.repo.Removed = true
+	changes, err := p.activeChanges(ctx)
+	if err != nil {
+		return err
+	}
+	for _, c := range changes {
+		if err := p.void(ctx, c, "tfbot lost access to the repository"); err != nil {
+			return err
+		}
+		if err := p.stopPlans(ctx, c, nil, "tfbot lost access to the repository"); err != nil {
+			return err
+		}
+		p.locks.ReleaseAll(c.Subject)
+	}
+	return nil
+}
+
+// compareWithGitHub finds what no webhook told of. Each difference becomes a hint, so that one bad pull request holds up no other.
+func (p *pass) compareWithGitHub(ctx context.Context) error {
+	if err := p.followAll(ctx); err != nil {
+		return err
+	}
+	pulls, err := p.GitHub.OpenPulls(ctx, p.repo.Repo)
+	if err != nil {
+		return err
+	}
+	changes, err := p.activeChanges(ctx)
+	if err != nil {
+		return err
+	}
+	differ := map[int]bool{}
+	for _, c := range changes {
+		if c.Phase == run.Open {
+			differ[c.Subject.Pull()] = true
+		}
+		p.enqueue(ctx, run.ReportJob(c.Subject))
+	}
+	for _, pull := range pulls {
+		c := p.changes.get(run.PullSubject(p.id, pull.Number))
+		_, followed := p.repo.Branches[pull.Base]
+		differ[pull.Number] = c == nil || c.Phase != run.Open || c.Head != pull.Head || c.Branch != pull.Base || c.Draft != pull.Draft || !followed
+	}
+	for _, number := range slices.Sorted(maps.Keys(differ)) {
+		if differ[number] {
+			p.hintPull(ctx, number)
+		}
+	}
+	return nil
+}
+
+func (p *pass) hintPull(ctx context.Context, number int) {
+	hint := run.Hint{Key: "look:" + p.NewID(), Kind: run.HintPull, Repo: p.repo.Repo, Pull: number}
+	p.write(func(tx *store.Tx) error { return tx.AddHints(ctx, []run.Hint{hint}) })
+}

@@ -1,0 +1,156 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"tfbot/internal/consent"
+	"tfbot/internal/run"
+	"tfbot/internal/workspace"
+)
+
+// review works out, once for each plan, what a reader should know beyond the plan itself.
+func (p *pass) review(ctx context.Context, c *run.Change, item *run.Item, r *run.Run) error {
+	if r == nil || r.Plan == nil {
+		item.Notes, item.Cautions, item.Terms.Reviewed = item.Terms.Notes, nil, ""
+		return nil
+	}
+	if item.Terms.Reviewed == r.ID {
+		return nil
+	}
+	ledger, err := p.ledger(ctx, item.Target.State)
+	if err != nil {
+		return err
+	}
+	last, err := p.run(ctx, ledger.LastApply)
+	if err != nil {
+		return err
+	}
+	item.Terms.Reviewed, item.Notes, item.Cautions = r.ID, item.Terms.Notes, nil
+	if r.Status != run.Planned {
+		return nil
+	}
+	if last != nil {
+		item.Notes = slices.Concat(item.Notes, changedVersions(last.Plan, r.Plan))
+	}
+	if item.Cautions, err = p.cautions(ctx, c, item, r); err != nil {
+		return err
+	}
+	if r.Cause != run.ByBranch {
+		return nil
+	}
+	replaced, err := p.run(ctx, item.Replaced)
+	if item.Replaced = ""; err != nil || replaced == nil || replaced.Pruned {
+		item.Announce = item.Announce && r.Plan.HasChanges
+		return err
+	}
+	same, err := p.sameChanges(ctx, replaced, r)
+	item.Announce = item.Announce && !same.Allowed()
+	return err
+}
+
+func (p *pass) cautions(ctx context.Context, c *run.Change, item *run.Item, r *run.Run) ([]run.Text, error) {
+	ledger, err := p.ledger(ctx, r.Target.State)
+	if err != nil || !r.Plan.HasChanges {
+		return nil, err
+	}
+	background := consent.Background{EverApplied: ledger.LastApply != ""}
+	if r.Plan.StateEmpty {
+		base, err := p.workspaces(ctx, r.Before)
+		if err != nil {
+			return nil, err
+		}
+		if ws := cmp.Or(base.WithState(r.Target.State), base.Named(cmp.Or(item.MovedFrom, r.Target.Name))); ws != nil {
+			background.Declared, background.Opaque = ws.Declared, ws.Opaque
+		}
+		background.Opaque = background.Opaque || r.Before == "" // the base could not be read at all
+	}
+	if r.Cause != run.ByPush && len(r.Plan.Destroyed) > 0 {
+		runs, err := p.Store.RunsOf(ctx, c.Subject, r.Epoch)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(runs, func(o *run.Run) bool { return o.Target.State == r.Target.State && o.Plan != nil }); i >= 0 {
+			// The first plan that succeeded stands in for a push's that failed or was overtaken, if nothing had moved.
+			if first := runs[i]; first.Cause == run.ByPush || len(first.Options.Replace) == 0 && pushedWith(runs, first) {
+				background.Pushed = first.Plan
+			}
+		}
+	}
+	return consent.Cautions(r, background), nil
+}
+
+// pushedWith reports whether a push asked for the same inputs and state as r.
+func pushedWith(runs []*run.Run, r *run.Run) bool {
+	return slices.ContainsFunc(runs, func(o *run.Run) bool {
+		return o.Cause == run.ByPush && o.Target.Same(r.Target) && o.Generation == r.Generation
+	})
+}
+
+func (p *pass) sameChanges(ctx context.Context, shown, fresh *run.Run) (run.Verdict, error) {
+	was, err := p.changesOf(ctx, shown)
+	if errors.Is(err, run.ErrNotFound) {
+		return run.Refuse("the plan that was shown is no longer kept"), nil
+	}
+	if err != nil {
+		return run.Verdict{}, err
+	}
+	now, err := p.changesOf(ctx, fresh)
+	return consent.SameChanges(was, now), err
+}
+
+func (p *pass) changesOf(ctx context.Context, r *run.Run) (consent.Changes, error) {
+	blob, err := p.Store.OpenBlob(ctx, run.PlanJSON.Blob(r.ID))
+	if err != nil {
+		return nil, err
+	}
+	changes, err := consent.ReadChanges(blob, r.Options.RefreshOnly)
+	return changes, errors.Join(err, blob.Close())
+}
+
+// changedVersions names what differs between the tools of the last apply and those of a plan.
+func changedVersions(last, now *run.Plan) []run.Text {
+	var notes []run.Text
+	if last.Engine != now.Engine || last.Version != now.Version {
+		notes = append(notes, "Planned with "+run.Code(now.Engine+" "+now.Version)+"; last applied with "+run.Code(last.Engine+" "+last.Version)+".")
+	}
+	for _, source := range slices.Sorted(maps.Keys(now.Providers)) {
+		if was := last.Providers[source]; was != "" && was != now.Providers[source] {
+			notes = append(notes, "Provider "+run.Code(source)+" goes from "+run.Code(was)+" to "+run.Code(now.Providers[source])+".")
+		}
+	}
+	return notes
+}
+
+// changedScripts names the scripts that will run at apply and are not as the branch has them. No plan shows these.
+func changedScripts(before, after *workspace.Workspace) []run.Text {
+	if before == nil {
+		before = &workspace.Workspace{}
+	}
+	var tasks, files []string
+	for _, task := range run.ApplyTasks() {
+		script, runs := after.Tasks[task]
+		if !runs {
+			continue
+		}
+		if !reflect.DeepEqual(script, before.Tasks[task]) {
+			tasks = append(tasks, string(task))
+		}
+		for file, id := range after.Inputs {
+			if id != before.Inputs[file] && strings.Contains(script.Run+" "+script.Source, path.Base(file)) {
+				files = append(files, file)
+			}
+		}
+	}
+	slices.Sort(files)
+	if changed := append(tasks, slices.Compact(files)...); len(changed) > 0 {
+		return []run.Text{"These changed, and run at apply: " + run.Codes(changed) + "."}
+	}
+	return nil
+}
