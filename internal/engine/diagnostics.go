@@ -14,6 +14,7 @@ var (
 	colour     = regexp.MustCompile("\x1b\\[[0-9;]*m")
 	frame      = regexp.MustCompile(`(?m)^│ ?`)
 	heading    = regexp.MustCompile(`^(Error|Warning): (.+)`)
+	preamble   = regexp.MustCompile(`^\w+ encountered problems during initiali[sz]ation`) // only announces the real errors
 	place      = regexp.MustCompile(`^  on (.+?) line (\d+)(?:, in .*)?:$`)
 	afterwards = regexp.MustCompile(`^(─|╵|╷|Saved the plan to|Releasing state lock|Apply complete|Initializing |(Terraform|OpenTofu) has been successfully)`)
 )
@@ -42,7 +43,9 @@ func Diagnostics(output string) (errs, warnings []run.Problem) {
 		line = strings.TrimRight(line, "\r\n")
 		if match := heading.FindStringSubmatch(line); match != nil {
 			finish()
-			current = &run.Problem{Message: match[2], Warning: match[1] == "Warning"}
+			if !preamble.MatchString(match[2]) {
+				current = &run.Problem{Message: match[2], Warning: match[1] == "Warning"}
+			}
 			continue
 		}
 		if afterwards.MatchString(line) {

@@ -185,13 +185,18 @@ func TestErrorsPointIntoTheRepository(t *testing.T) {
 
 func TestSourceAndInline(t *testing.T) {
 	r := newRig(t)
-	r.commit(files{"modules/m/main.tf": oneResource})
+	r.commit(files{"modules/m/main.tf": `module "n" { source = "../n" }`, "modules/n/main.tf": oneResource})
+	r.git("archive", "-o", "modules.zip", "HEAD")
+	r.commit(nil)
 	w := &r.job.Workspace
-	w.Dir, w.Source = "", "./modules/m"
+	w.Dir, w.Source = "", "./modules.zip//modules/m"
 	assert.Equal(t, run.Counts{Add: 1}, r.plan().Counts)
 	r.succeed(OpApply)
 
-	w.Source, w.Inline = "", oneResource
+	w.Source = "./modules/m"
+	assert.False(t, r.plan().HasChanges)
+
+	w.Source, w.Inline = "", `module "n" { source = "../modules/n" }`
 	r.job.Options.RefreshOnly = true
 	assert.False(t, r.plan().HasChanges)
 

@@ -85,8 +85,15 @@ func (s *session) makeModule(ctx context.Context) error {
 	return s.repo.RemoveAll(s.inModule(engine.DataDir))
 }
 
-// fetchModule fetches outside the checkout first, since a local source may be a directory that holds fetchedDir.
+// fetchModule brings a source into the checkout. A directory of the repository runs where it is, so that its
+// relative paths hold.
 func (s *session) fetchModule(ctx context.Context) error {
+	if local, ok := config.LocalPath(s.job.Workspace.Source); ok {
+		if info, err := s.repo.Stat(local); err == nil && info.IsDir() {
+			s.carried.Module = local
+			return nil
+		}
+	}
 	staging := s.scratchPath("module")
 	dir, err := fetch.Module(ctx, s.job.Workspace.Source, staging, s.fetchOptions())
 	if err != nil {
