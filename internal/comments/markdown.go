@@ -106,7 +106,7 @@ func htmlCode(s string) string {
 
 // fit keeps the lines that fit in limit bytes, and ends with a count of the others.
 func fit(lines []run.Text, limit int) []run.Text {
-	const bullet = len("> - \n>\n")
+	const bullet = len("⚠️ \n\n")
 	var kept []run.Text
 	for _, line := range lines {
 		if cost := len(line) + bullet; cost <= limit {

@@ -23,6 +23,9 @@ const (
 	maxSentence  = 4000
 )
 
+// Of a long list of sections only so many are in view, which keeps the next step near the table.
+const inView = 6
+
 var (
 	//go:embed templates/page.md.tmpl
 	templateFiles embed.FS
@@ -41,6 +44,7 @@ type page struct {
 	Total     run.Text
 	Notes     []run.Text
 	Sections  []string
+	Tucked    []string // more sections, behind one fold
 	Omitted   run.Text
 	Next      run.Text
 	Footer    run.Text
@@ -95,7 +99,11 @@ func (p *page) fillTable(limit int) {
 
 func (p *page) fillSections(limit int) {
 	var omitted int
-	if p.Sections, omitted = share(p.details.sections(p.Table.listed), limit); omitted == 0 {
+	p.Sections, omitted = share(p.details.sections(p.Table.listed), limit)
+	if len(p.Sections) > 2*inView {
+		p.Sections, p.Tucked = p.Sections[:inView], p.Sections[inView:]
+	}
+	if omitted == 0 {
 		return
 	}
 	p.Omitted = "**There is no room for the details of " + plural(omitted, "more workspace") + ".**"

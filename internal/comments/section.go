@@ -133,22 +133,22 @@ func (d details) failure(e entry, title string, r *run.Run, problems []run.Probl
 	note := run.Text("**Cut to fit.** `tfbot validate` prints every error.")
 	if r != nil {
 		note = "**Cut to fit.** " + d.whereToRead(e, r.ID)
-		if task := taskOf(r); task != "" {
-			title += " in " + htmlCode(task)
+		if task := run.Task(taskOf(r)); task != "" && task != run.PlanTask && task != run.ApplyTask {
+			title += " in " + htmlCode(string(task))
 		}
 		if message = r.Cancel; r.Failure != nil {
 			message, output = r.Failure.Message, printable(r.Failure.Output)
 			problems = slices.Concat(problems, r.Failure.Problems)
 		}
 	}
-	causes := strings.TrimSpace(printable(message) + "\n\n" + problemsText(problems, output))
+	causes := strings.TrimSpace(printable(message) + "\n" + problemsText(problems, output))
 	return func(limit int) (string, bool) {
 		room := limit - len(fold(e, title, open)) - len(note) - 6
-		first, firstWhole := fenceWithin("text", causes, max(room/2, room-len(output)-20), head)
-		second, secondWhole := fenceWithin("text", output, room-len(first), tail)
-		if firstWhole && secondWhole {
-			return fold(e, title, open, first, second), true
+		if block, whole := fenceWithin("text", causes+"\n\n"+output, room, head); whole {
+			return fold(e, title, open, block), true
 		}
+		first, _ := fenceWithin("text", causes, max(room/2, room-len(output)-20), head)
+		second, _ := fenceWithin("text", output, room-len(first), tail)
 		return fold(e, title, open, first, second, string(note)), false
 	}
 }

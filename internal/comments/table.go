@@ -130,7 +130,7 @@ func (e entry) changes(strong run.Text) run.Text {
 		return strong + "Plan failed" + strong
 	case e.Status == run.ItemCancelled:
 		return "Cancelled"
-	case e.Status == run.ItemForgotten, e.Forget:
+	case e.Status == run.ItemForgotten, e.Forget && plan == nil:
 		return "Forgotten, not destroyed"
 	case e.Status == run.ItemNoChanges && e.Target.Destroy:
 		return "Nothing to destroy"
@@ -144,6 +144,9 @@ func (e entry) changes(strong run.Text) run.Text {
 		return ""
 	}
 	text := countsText(plan.Counts, e.Status == run.ItemApplied, strong)
+	if e.broken == e.current {
+		text = "Attempted: " + text
+	}
 	if e.Target.Destroy {
 		text += " (whole workspace)"
 	}

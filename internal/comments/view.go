@@ -122,7 +122,7 @@ func (e entry) partial() bool {
 // finished reports whether showing the entry shows the result of its run.
 func (e entry) finished() bool {
 	if e.Status == run.ItemFailed {
-		return e.current != nil && !e.current.Status.Active()
+		return e.current != nil && e.current.Status == run.PlanFailed
 	}
 	return e.plan() != nil && (e.Status == run.ItemReady || e.Status == run.ItemNoChanges)
 }
