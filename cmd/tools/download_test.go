@@ -1,0 +1,73 @@
+package main
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/require"
+)
+
+const (
+	archivePath = "v1.2.3/tofu_1.2.3_linux_amd64.zip"
+	sumsPath    = "v1.2.3/tofu_1.2.3_SHA256SUMS"
+)
+
+// release is a release whose archive holds a script of the given name.
+func release(t *testing.T, program string) fstest.MapFS {
+	t.Helper()
+	var archive bytes.Buffer
+	w := zip.NewWriter(&archive)
+	require.NoError(t, w.AddFS(fstest.MapFS{"LICENSE": {Data: []byte("terms")}, program: {Data: []byte("#!/bin/sh\necho 1.2.3\n")}}))
+	require.NoError(t, w.Close())
+	sums := fmt.Sprintf("%x  tofu_1.2.3_linux_amd64.zip.sig\n%x  tofu_1.2.3_linux_amd64.zip\n", sha256.Sum256(nil), sha256.Sum256(archive.Bytes()))
+	return fstest.MapFS{archivePath: {Data: archive.Bytes()}, sumsPath: {Data: []byte(sums)}}
+}
+
+func served(t *testing.T, files fstest.MapFS) tool {
+	t.Helper()
+	server := httptest.NewServer(http.FileServerFS(files))
+	t.Cleanup(server.Close)
+	return tool{version: "1.2.3", release: server.URL + "/v"}
+}
+
+func TestDownloadInstallsAProgramThatRuns(t *testing.T) {
+	target := filepath.Join(t.TempDir(), "tofu")
+	require.NoError(t, served(t, release(t, "tofu")).download(t.Context(), "linux_amd64", target))
+
+	output, err := exec.CommandContext(t.Context(), target).Output()
+	require.NoError(t, err)
+	require.Equal(t, "1.2.3\n", string(output))
+}
+
+func TestDownloadWritesNothingFromABadRelease(t *testing.T) {
+	altered, unsummed := release(t, "tofu"), release(t, "tofu")
+	altered[archivePath].Data = append(altered[archivePath].Data, 0)
+	delete(unsummed, sumsPath)
+
+	for name, c := range map[string]struct {
+		files          fstest.MapFS
+		platform, want string
+	}{
+		"altered archive":  {altered, "linux_amd64", "but the release lists"},
+		"no checksums":     {unsummed, "linux_amd64", "SHA256SUMS: 404"},
+		"unknown platform": {release(t, "tofu"), "plan9_386", "the release has no tofu_1.2.3_plan9_386.zip"},
+		"no program":       {release(t, "other"), "linux_amd64", "open tofu: file does not exist"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			require.ErrorContains(t, served(t, c.files).download(t.Context(), c.platform, filepath.Join(dir, "tofu")), c.want)
+			left, err := os.ReadDir(dir)
+			require.NoError(t, err)
+			require.Empty(t, left)
+		})
+	}
+}

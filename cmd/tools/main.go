@@ -1,0 +1,98 @@
+// Command tools installs, at pinned versions, the programs that the Makefile needs and PATH lacks.
+//
+// It uses the standard library alone, so that it is built in seconds.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+)
+
+// tool is a program that comes from conda-forge or, without micromamba, from its makers.
+type tool struct {
+	version string
+	conda   string // the package on conda-forge
+	release string // the makers' folder of releases, to which the version is appended
+	module  string // the Go package, if there is no release
+}
+
+var tools = map[string]tool{
+	"terraform":     {version: "1.11.4", conda: "terraform", release: "https://releases.hashicorp.com/terraform/"},
+	"tofu":          {version: "1.11.5", conda: "opentofu", release: "https://github.com/opentofu/opentofu/releases/download/v"},
+	"golangci-lint": {version: "2.12.2", conda: "golangci-lint", module: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint"},
+	"actionlint":    {version: "1.7.12", conda: "actionlint", module: "github.com/rhysd/actionlint/cmd/actionlint"},
+}
+
+func main() {
+	dir := flag.String("dir", ".tools", "programs are put in this directory's bin")
+	flag.Parse()
+	for _, name := range flag.Args() {
+		if err := ensure(context.Background(), *dir, name); err != nil {
+			fmt.Fprintf(os.Stderr, "could not install %s: %v\nPut it on PATH yourself, and try again.\n", name, err)
+			os.Exit(1)
+		}
+	}
+}
+
+func ensure(ctx context.Context, dir, name string) error {
+	t, known := tools[name]
+	if !known {
+		return fmt.Errorf("no version of %q is pinned", name)
+	}
+	bin, err := filepath.Abs(filepath.Join(dir, "bin"))
+	if err != nil {
+		return err
+	}
+	target := filepath.Join(bin, name)
+	if installed(name) || installed(target) {
+		return nil
+	}
+	if err := os.MkdirAll(bin, 0o755); err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "Installing %s %s in %s\n", name, t.version, dir)
+	switch {
+	case installed("micromamba"):
+		return t.fromConda(ctx, target)
+	case t.release != "":
+		return t.download(ctx, runtime.GOOS+"_"+runtime.GOARCH, target)
+	default:
+		return t.compile(ctx, bin)
+	}
+}
+
+func installed(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
+}
+
+// fromConda leaves the checksum to micromamba, which holds each package to the channel's index.
+func (t tool) fromConda(ctx context.Context, target string) error {
+	bin, name := filepath.Split(target)
+	prefix := filepath.Join("..", "conda", name)
+	create := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", filepath.Join(bin, prefix),
+		"--override-channels", "--channel", "conda-forge", t.conda+"=="+t.version)
+	create.Stdout, create.Stderr = os.Stderr, os.Stderr
+	if err := create.Run(); err != nil {
+		return fmt.Errorf("micromamba: %w", err)
+	}
+	// A link may be left from an environment that was removed.
+	if err := os.RemoveAll(target); err != nil {
+		return err
+	}
+	return os.Symlink(filepath.Join(prefix, "bin", name), target)
+}
+
+// compile leaves the checksum to Go, which holds each module to its checksum database.
+func (t tool) compile(ctx context.Context, bin string) error {
+	// A linter built with an inherited -race would be many times slower.
+	install := exec.CommandContext(ctx, "go", "install", "-race=false", t.module+"@v"+t.version)
+	install.Env = append(os.Environ(), "GOBIN="+bin)
+	install.Stdout, install.Stderr = os.Stderr, os.Stderr
+	return install.Run()
+}
