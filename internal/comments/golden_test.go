@@ -46,7 +46,7 @@ var goldens = map[string]func(*scene) Comment{
 	},
 	"interrupted": func(s *scene) Comment {
 		item, _ := s.add("app", run.ItemReady)
-		item.Manual = "Its last apply was interrupted, so a merge does not apply it."
+		item.Manual = "its last apply was interrupted"
 		s.breakApply(item, run.Interrupted, run.Aftermath{StateLock: "9db590f1-b6fe"})
 		s.add("dns", run.ItemApplied)
 		return s.PlanComment()

@@ -52,6 +52,8 @@ func (v View) next(entries []entry) run.Text {
 	switch {
 	case steps != nil || len(entries) == 0:
 		return join(steps, " ")
+	case has(isPlanOnly) && c.Phase == run.Open && c.Draft:
+		return "Mark the pull request ready for review."
 	case has(isPlanOnly):
 		return "There is nothing to do: these plans are for reading, and are not applied."
 	case c.Phase == run.Open && has(is(run.ItemApplied)):

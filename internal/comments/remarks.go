@@ -42,7 +42,7 @@ func remarks(entries []entry, sources ...func(entry) []run.Text) []run.Text {
 func (e entry) cautions() []run.Text {
 	cautions := slices.Clone(e.Cautions)
 	if e.Holder != "" && e.Status != run.ItemApplied {
-		cautions = append(cautions, e.Holder+" holds the lock, so this plan may undo that work.")
+		cautions = append(cautions, "The lock is held by "+e.Holder+", so this plan may undo that work.")
 	}
 	return cautions
 }
@@ -57,9 +57,15 @@ func (e entry) forgetHint() []run.Text {
 
 // obstacles say why a plan is not simply applied on merge.
 func (e entry) obstacles() []run.Text {
-	texts := []run.Text{e.Waiting, e.PlanOnly}
-	if e.Status == run.ItemReady {
-		texts = append(texts, e.Manual)
+	var texts []run.Text
+	if e.Waiting != "" {
+		texts = append(texts, "It "+e.Waiting+".")
+	}
+	if e.PlanOnly != "" {
+		texts = append(texts, "Plan only, because "+e.PlanOnly+".")
+	}
+	if e.Manual != "" && e.Status == run.ItemReady {
+		texts = append(texts, "It is not applied by itself, because "+e.Manual+".")
 	}
 	if e.current == nil {
 		return texts

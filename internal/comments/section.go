@@ -23,12 +23,21 @@ type section func(limit int) (text string, whole bool)
 // share divides limit bytes evenly among the sections, and passes on what the short ones do not need.
 // If there are too many, the last are left out.
 func share(sections []section, limit int) (texts []string, omitted int) {
-	texts = make([]string, max(min(len(sections), limit/minSection), 0))
-	hungry := make([]int, len(texts))
-	for i := range hungry {
-		hungry[i] = i
+	var hungry []int
+	left := limit
+	for i, render := range sections {
+		text, whole := render(minSection)
+		cost := len(text) + len("\n\n")
+		if max(cost, minSection) > left-len(hungry)*minSection {
+			break
+		}
+		if texts = append(texts, text); whole {
+			left -= cost
+		} else {
+			hungry = append(hungry, i)
+		}
 	}
-	for left, round := limit, 0; len(hungry) > 0 && round < 8; round++ {
+	for round := 0; len(hungry) > 0 && round < 8; round++ {
 		each, before := max(left/len(hungry)-len("\n\n"), 0), len(hungry)
 		hungry = slices.DeleteFunc(hungry, func(i int) bool {
 			text, whole := sections[i](each)
