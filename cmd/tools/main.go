@@ -22,7 +22,7 @@ type tool struct {
 }
 
 var tools = map[string]tool{
-	"terraform":     {version: "1.11.4", conda: "terraform", release: "https://releases.hashicorp.com/terraform/"},
+	"terraform":     {version: "1.11.2", conda: "terraform", release: "https://releases.hashicorp.com/terraform/"},
 	"tofu":          {version: "1.11.5", conda: "opentofu", release: "https://github.com/opentofu/opentofu/releases/download/v"},
 	"golangci-lint": {version: "2.12.2", conda: "golangci-lint", module: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint"},
 	"actionlint":    {version: "1.7.12", conda: "actionlint", module: "github.com/rhysd/actionlint/cmd/actionlint"},
@@ -75,11 +75,10 @@ func installed(program string) bool {
 func (t tool) fromConda(ctx context.Context, target string) error {
 	bin, name := filepath.Split(target)
 	prefix := filepath.Join("..", "conda", name)
-	create := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", filepath.Join(bin, prefix),
+	create := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--prefix", filepath.Join(bin, prefix),
 		"--override-channels", "--channel", "conda-forge", t.conda+"=="+t.version)
-	create.Stdout, create.Stderr = os.Stderr, os.Stderr
-	if err := create.Run(); err != nil {
-		return fmt.Errorf("micromamba: %w", err)
+	if output, err := create.CombinedOutput(); err != nil {
+		return fmt.Errorf("micromamba: %w\n%s", err, output)
 	}
 	// A link may be left from an environment that was removed.
 	if err := os.RemoveAll(target); err != nil {
