@@ -1,0 +1,158 @@
+package simulation
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+
+	"tfbot/internal/run"
+	"tfbot/internal/runner"
+)
+
+// infrastructure maps a workspace's resources to their values.
+type infrastructure map[string]string
+
+var resourcePattern = regexp.MustCompile(`"terraform_data" "(\w+)" \{ input = "(\w+)"`)
+
+func declared(content files, workspace string) infrastructure {
+	wanted := infrastructure{}
+	for path, text := range content {
+		if match := resourcePattern.FindStringSubmatch(text); match != nil && strings.HasPrefix(path, workspace+"/") {
+			wanted[match[1]] = match[2]
+		}
+	}
+	return wanted
+}
+
+// plan is a plan as the engine made it.
+type plan struct {
+	number    int
+	job       runner.Job
+	workspace string
+	changes   string
+	hook      string
+	from, to  infrastructure
+}
+
+// parked is a run that has reached the engine, and waits there until the history lets it go on.
+type parked struct {
+	job    runner.Job
+	resume chan struct{}
+	ended  chan error
+}
+
+// engine stands in for the runner and Terraform.
+type engine struct {
+	*history
+	cloud   map[string]infrastructure
+	plans   []*plan
+	arrived chan *parked
+}
+
+func (e *engine) Run(ctx context.Context, job runner.Job, _ func(run.Event)) (runner.Result, error) {
+	if job.Op == runner.OpRecover {
+		return runner.Result{Aftermath: &run.Aftermath{}}, nil
+	}
+	workspace := job.Workspace.Name
+	var saved *plan
+	if job.Op == runner.OpApply {
+		if job.Plan.StateHash != fmt.Sprint(e.cloud[workspace]) {
+			return runner.Result{Stale: true}, nil
+		}
+		file, err := os.ReadFile(runner.ArtifactPath(job.Dir, run.PlanFile))
+		if err != nil {
+			return runner.Result{}, err
+		}
+		saved = e.plans[plansIn(string(file))[0]]
+		e.judge.applyBegins(saved)
+		defer e.judge.applyEnds(saved)
+	}
+	// A plan reads the state as it starts, and an apply changes some of it at once.
+	state := maps.Clone(e.cloud[workspace])
+	if saved != nil {
+		e.change(saved, 1)
+	}
+	p := &parked{job: job, resume: make(chan struct{})}
+	e.arrived <- p
+	<-p.resume
+
+	stored, err := e.store.Run(context.WithoutCancel(ctx), filepath.Base(job.Dir))
+	if err != nil || e.dead {
+		return runner.Result{}, errKilled
+	}
+	if stored.Cancel != "" || !e.calm && e.dice.IntN(14) == 0 {
+		if saved != nil && stored.Cancel != "" {
+			e.judge.applyInterrupted(saved)
+		}
+		return runner.Result{Failure: &run.Failure{Message: "it failed"}}, nil
+	}
+	if saved != nil {
+		e.change(saved, len(saved.from)+len(saved.to))
+		e.judge.blessed[saved.workspace+saved.hook] = true
+		return runner.Result{}, nil
+	}
+	return e.plan(job, state), nil
+}
+
+// change makes the first so many of a plan's changes.
+func (e *engine) change(p *plan, count int) {
+	live := e.cloud[p.workspace]
+	for _, name := range changedNames(live, p.to) {
+		if count--; count < 0 {
+			return
+		}
+		if live[name] = p.to[name]; live[name] == "" {
+			delete(live, name)
+		}
+	}
+}
+
+func changedNames(from, to infrastructure) []string {
+	names := slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Keys(from)), slices.Collect(maps.Keys(to)))))
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return from[name] == to[name] })
+}
+
+func (e *engine) plan(job runner.Job, state infrastructure) runner.Result {
+	workspace := job.Workspace.Name
+	content := e.origin.read(job.Commit, workspace)
+	p := &plan{number: len(e.plans), job: job, workspace: workspace, hook: content[workspace+"/hook.txt"], from: state, to: infrastructure{}}
+	if !job.Destroy {
+		p.to = declared(content, workspace)
+	}
+	result := &run.Plan{Engine: "model", Version: "1", StateHash: fmt.Sprint(state), StateEmpty: len(state) == 0}
+	var asJSON []string
+	for _, name := range changedNames(p.from, p.to) {
+		address, action := "terraform_data."+name, "update"
+		switch {
+		case p.from[name] == "":
+			action, result.Created = "create", append(result.Created, address)
+		case p.to[name] == "":
+			action, result.Destroyed = "delete", append(result.Destroyed, address)
+		}
+		result.HasChanges, result.Counts.Change = true, result.Counts.Change+1
+		p.changes += fmt.Sprintf("%s:%s>%s ", name, p.from[name], p.to[name])
+		asJSON = append(asJSON, fmt.Sprintf(`{"address":%q,"change":{"actions":[%q],"before":%q,"after":%q}}`, address, action, p.from[name], p.to[name]))
+	}
+	e.plans = append(e.plans, p)
+	if !result.HasChanges {
+		e.judge.blessed[workspace+p.hook] = true
+	}
+	e.note(fmt.Sprintf("  plan-%d: run %s, #%d at %.7s, %s: %s hook %s", p.number, filepath.Base(job.Dir), job.Pull, job.Commit, workspace, p.changes, p.hook))
+
+	label := fmt.Sprintf("plan-%d", p.number)
+	require.NoError(e.t, os.MkdirAll(filepath.Dir(runner.ArtifactPath(job.Dir, run.PlanFile)), 0o700))
+	for artifact, text := range map[run.Artifact]string{
+		run.PlanFile: label, run.PlanText: label + "\n", run.TaskFiles: "",
+		run.PlanJSON: `{"format_version":"1.2","resource_changes":[` + strings.Join(asJSON, ",") + `]}`,
+	} {
+		require.NoError(e.t, os.WriteFile(runner.ArtifactPath(job.Dir, artifact), []byte(text), 0o600))
+	}
+	return runner.Result{Plan: result}
+}

@@ -1,0 +1,68 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"tfbot/internal/store"
+	"tfbot/internal/store/storetest"
+)
+
+var (
+	histories = flag.Uint64("histories", 200, "how many histories to play")
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
+)
+
+// batch histories share one git repository.
+const batch = 50
+
+func playOne(t *testing.T, seed uint64, origin *origin, options store.Options) *history {
+	h := newHistory(t, seed, origin, func(now func() time.Time) *store.Store {
+		options.Now = now
+		return storetest.Open(t, options)
+	})
+	h.play()
+	if h.broken != "" {
+		t.Fatalf("%s\n%s\nPlay it again with: go test ./simulation -run TestHistories -seed %d -histories 1", h.broken, strings.Join(h.log, "\n"), seed)
+	}
+	return h
+}
+
+func TestHistoriesKeepTheInvariants(t *testing.T) {
+	var applies, crashes atomic.Int64
+	t.Cleanup(func() {
+		t.Logf("%d histories, %d applies, %d crashes", *histories, applies.Load(), crashes.Load())
+		if *histories >= batch && !t.Failed() {
+			require.Greater(t, applies.Load(), int64(*histories), "histories that apply nothing prove nothing")
+		}
+	})
+	end := *firstSeed + *histories
+	for first := *firstSeed; first < end; first += batch {
+		t.Run(fmt.Sprint("from seed ", first), func(t *testing.T) {
+			t.Parallel()
+			origin := newOrigin(t)
+			for seed := first; seed < min(first+batch, end); seed++ {
+				t.Run(fmt.Sprint(seed), func(t *testing.T) {
+					h := playOne(t, seed, origin, storetest.SQLiteOptions(t))
+					applies.Add(int64(h.stats.applies))
+					crashes.Add(int64(h.stats.crashes))
+				})
+			}
+		})
+	}
+}
+
+func TestASeedGivesOneHistoryOnEveryDatabase(t *testing.T) {
+	t.Parallel()
+	origin := newOrigin(t)
+	want := playOne(t, 7, origin, storetest.SQLiteOptions(t)).log
+	storetest.EachOptions(t, func(t *testing.T, options store.Options) {
+		require.Equal(t, want, playOne(t, 7, origin, options).log)
+	})
+}
