@@ -143,8 +143,8 @@ func (p *pass) aimAtTip(ctx context.Context, c *run.Change, item *run.Item) (boo
 	case err != nil:
 		return false, err
 	case now.gone:
-		item.Terms.Over, item.Terms.Due, item.Announce = true, "", false
-		item.Terms.Notes = append(item.Terms.Notes, "A later commit removed this workspace.")
+		item.Terms.Over, item.Terms.Due, item.Announce, item.Broken = true, "", false, ""
+		item.Terms.Notes = []run.Text{"A later commit removed this workspace."}
 		return false, p.dropRun(ctx, item)
 	case now.refusal != "":
 		item.Terms.Due = ""
