@@ -74,10 +74,10 @@ func (e *engine) Run(ctx context.Context, job runner.Job, _ func(run.Event)) (ru
 		e.judge.applyBegins(saved)
 		defer e.judge.applyEnds(saved)
 	}
-	// A plan reads the state as it starts, and an apply changes some of it at once.
+	// A plan reads the state as it starts, and an apply may change some of it at once.
 	state := maps.Clone(e.cloud[workspace])
 	if saved != nil {
-		e.change(saved, 1)
+		e.change(saved, e.dice.IntN(2))
 	}
 	p := &parked{job: job, resume: make(chan struct{})}
 	e.arrived <- p

@@ -108,9 +108,9 @@ func (j *judge) applyBegins(p *plan) {
 		}
 	}
 	j.applies[p.workspace] = append(j.applies[p.workspace], covering)
+	j.check(!j.applying[p.workspace], overlap)
 	j.check(len(covering) > 0, unshown)
 	j.check(eachHasItsOwn(j.applies[p.workspace], nil), usedTwice)
-	j.check(!j.applying[p.workspace], overlap)
 	j.applying[p.workspace] = true
 
 	// A destroy runs at the last commit that had the workspace, which says nothing of how new it is.

@@ -17,6 +17,7 @@ import (
 var (
 	histories = flag.Uint64("histories", 200, "how many histories to play")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
+	only      = flag.String("only", "", "fail on this invariant alone; a history that breaks another just ends")
 )
 
 // batch histories share one git repository.
@@ -28,7 +29,7 @@ func playOne(t *testing.T, seed uint64, origin *origin, options store.Options) *
 		return storetest.Open(t, options)
 	})
 	h.play()
-	if h.broken != "" {
+	if h.broken != "" && (*only == "" || *only == h.broken) {
 		t.Fatalf("%s\n%s\nPlay it again with: go test ./simulation -run TestHistories -seed %d -histories 1", h.broken, strings.Join(h.log, "\n"), seed)
 	}
 	return h

@@ -1,0 +1,88 @@
+//go:build broken
+
+package simulation
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// edit replaces the one place where a file under internal/ has the text was.
+type edit struct {
+	file, was, now string
+}
+
+// Each case takes one rule out of the bot, and names the invariant that must then fail.
+var brokenRules = []struct {
+	rule      string
+	invariant string
+	edits     []edit
+}{
+	{"consent is to what was shown by then", unshown, []edit{
+		{"consent/shown.go", "!r.ShownAt.IsZero() && !r.ShownAt.Truncate(time.Second).After(at)", "r.Plan != nil || at.IsZero()"}}},
+	{"a second plan must equal the shown one", unshown, []edit{
+		{"consent/changes.go", "if len(differing) > 0 {", "if len(differing) < 0 {"}}},
+	{"what the inputs gained must be applied already", unshown, []edit{
+		{"consent/gained.go", "if len(unapplied) > 0 {", "if len(unapplied) < 0 {"}}},
+	{"only writers command", unshown, []edit{
+		{"workflow/commands.go", "if err == nil && !allowed {", "if allowed = true; !allowed {"}}},
+	{"a button names its plan", unshown, []edit{
+		{"workflow/commands.go", "case hint.Button != run.ApplyButton(items):", "case false:"}}},
+	{"an apply is never retried", usedTwice, []edit{
+		{"execute/work.go", "case w.abandoned:", "case false:"}}},
+	{"a lock keeps other applies out", overlap, []edit{
+		{"locks/locks.go", "(lock.Holder != order.Subject || lock.Order != \"\" && lock.Order != order.ID)", "lock.Holder != order.Subject && lock.Order == \"\""}}},
+	{"an open pull request keeps its locks", lockIgnored, []edit{
+		{"workflow/steps.go", "a.locks.Keep(a.step.State, a.c.Phase == run.Open)", "a.locks.Keep(a.step.State, false)"}}},
+	{"a merge is applied at a commit that holds all that is live", older, []edit{
+		{"workflow/steps.go", "a.ledger.Floor.Seq > at.Seq {", "false {"},
+		{"workflow/settle.go", "ledger.Holds.Seq >= c.Landed.Seq", "ledger.Holds.Seq == c.Landed.Seq"}}},
+	{"a push never interrupts an apply", cutShort, []edit{
+		{"workflow/records.go", "r.Withdraw(why, now)", "r.Stop(why, now)"}}},
+	{"closing frees the locks", strayLock, []edit{
+		{"workflow/pulls.go", "p.locks.ReleaseAll(c.Subject)", ""}}},
+	{"a check that is no longer wanted is concluded", pending, []edit{
+		{"report/report.go", ", p.abandonChecks(ctx, wanted))", ")"}}},
+	{"a closed pull request is offered the way back", falseGreen, []edit{
+		{"workflow/items.go", "if len(c.Applied) == 0 || branch.Valid == \"\" {", "if len(c.Applied) >= 0 {"}}},
+	{"a comment is looked for before it is posted again", duplicate, []edit{
+		{"report/comments.go", "if record.Creating {", "if false {"}}},
+}
+
+// TestBreakingEachRuleFails shows that the simulation can fail. It compiles the bot with one rule broken at a time.
+func TestBreakingEachRuleFails(t *testing.T) {
+	for _, broken := range brokenRules {
+		t.Run(broken.rule, func(t *testing.T) {
+			overlay := filepath.Join(t.TempDir(), "overlay.json")
+			listing, err := json.Marshal(map[string]map[string]string{"Replace": editedCopies(t, broken.edits)})
+			require.NoError(t, err)
+			require.NoError(t, os.WriteFile(overlay, listing, 0o600))
+
+			output, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-failfast", "-timeout=0",
+				"-run", "TestHistories", ".", "-histories", "2000", "-only", broken.invariant).CombinedOutput()
+			require.Error(t, err, "no history noticed")
+			require.Contains(t, string(output), "BROKEN: "+broken.invariant)
+			t.Log(string(output[strings.Index(string(output), "Play it again"):]))
+		})
+	}
+}
+
+func editedCopies(t *testing.T, edits []edit) map[string]string {
+	copies := map[string]string{}
+	for _, e := range edits {
+		path, err := filepath.Abs(filepath.Join("../internal", e.file))
+		require.NoError(t, err)
+		source, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.Equal(t, 1, strings.Count(string(source), e.was), "%s no longer has %q once", e.file, e.was)
+		copies[path] = filepath.Join(t.TempDir(), filepath.Base(path))
+		require.NoError(t, os.WriteFile(copies[path], []byte(strings.Replace(string(source), e.was, e.now, 1)), 0o600))
+	}
+	return copies
+}
