@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"tfbot/internal/run"
 	"tfbot/internal/runner"
@@ -36,23 +37,29 @@ func (w *work) keepFile(ctx context.Context, artifact run.Artifact, path string)
 }
 
 // keepErroredState stores the state that Terraform could not save, and reports whether there is any.
-// If the runner died before it could collect the file, the file is still in the checkout.
-func (w *work) keepErroredState(ctx context.Context, aftermath *run.Aftermath) (bool, error) {
+// If no runner has looked for the file, or it could not be moved, it is still in the checkout.
+func (w *work) keepErroredState(ctx context.Context, aftermath *run.Aftermath, looked bool) (bool, error) {
 	dir := w.dir(w.run.ID)
 	path := runner.ArtifactPath(dir, run.ErroredState)
 	if _, err := os.Stat(path); err != nil {
-		if path = findFile(dir, string(run.ErroredState)); path == "" || aftermath.StateRescued {
+		if looked && !aftermath.StateUnsaved {
+			return false, nil
+		}
+		if path = newestFile(dir, string(run.ErroredState)); path == "" {
 			return aftermath.StateUnsaved, nil
 		}
 	}
 	return !aftermath.StateRescued, w.keepFile(ctx, run.ErroredState, path)
 }
 
-func findFile(dir, name string) (found string) {
+// newestFile finds a file by its name. Older ones of that name came with the commit.
+func newestFile(dir, name string) (found string) {
+	var newest time.Time
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Name() == name && entry.Type().IsRegular() {
-			found = path
-			return fs.SkipAll
+			if info, err := entry.Info(); err == nil && info.ModTime().After(newest) {
+				found, newest = path, info.ModTime()
+			}
 		}
 		return nil
 	})

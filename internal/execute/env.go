@@ -3,6 +3,7 @@ package execute
 import (
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -29,10 +30,8 @@ func NewTaskEnv(environ, passed, unmasked []string) TaskEnv {
 		case strings.HasPrefix(name, "TFBOT_"):
 		case matchesAny(alwaysPassed, name):
 			env.Vars[name] = value
-			if proxy, err := url.Parse(value); err == nil {
-				if password, _ := proxy.User.Password(); password != "" {
-					env.Secrets = append(env.Secrets, password)
-				}
+			if strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+				env.Secrets = append(env.Secrets, proxyPasswords(value)...)
 			}
 		case matchesAny(passed, name):
 			env.Vars[name] = value
@@ -42,6 +41,21 @@ func NewTaskEnv(environ, passed, unmasked []string) TaskEnv {
 		}
 	}
 	return env
+}
+
+// proxyPassword is more lenient than url.Parse, as a proxy's address may lack its scheme and its escapes.
+var proxyPassword = regexp.MustCompile(`^(?:\w+://)?[^:/]*:([^/].*)@`)
+
+// proxyPasswords returns the password in a proxy's address, as it is written and as it is sent.
+func proxyPasswords(address string) []string {
+	match := proxyPassword.FindStringSubmatch(address)
+	if match == nil {
+		return nil
+	}
+	if sent, err := url.PathUnescape(match[1]); err == nil && sent != match[1] {
+		return []string{match[1], sent}
+	}
+	return match[1:]
 }
 
 func matchesAny(globs []string, name string) bool {

@@ -84,6 +84,9 @@ func (w *work) plan(ctx context.Context) (outcome, error) {
 	defer context.AfterFunc(w.draining, stop)()
 
 	end := w.planOrUnlock(ctx, tasks)
+	if w.superseded(ctx) {
+		return outcome{}, run.ErrLeaseLost
+	}
 	if end.status != run.PlanFailed {
 		return end, nil
 	}
@@ -94,6 +97,12 @@ func (w *work) plan(ctx context.Context) (outcome, error) {
 		return outcome{}, store.ErrLater
 	}
 	return end, nil
+}
+
+// superseded reports whether another worker has taken the run, and with it the run's directory and artifacts.
+func (w *work) superseded(ctx context.Context) bool {
+	current, err := w.Store.Run(ctx, w.run.ID)
+	return err == nil && current.Lease != w.run.Lease
 }
 
 func (w *work) planOrUnlock(ctx, tasks context.Context) outcome {
@@ -123,6 +132,8 @@ func (w *work) planOrUnlock(ctx, tasks context.Context) outcome {
 		return failed(run.PlanFailed, err)
 	case result.Failure != nil:
 		return outcome{run.PlanFailed, runner.Result{Failure: result.Failure}}
+	case w.superseded(ctx):
+		return failed(run.PlanFailed, run.ErrLeaseLost)
 	}
 	if err := w.keep(ctx, run.PlanFile, run.PlanText, run.PlanJSON, run.LockFile, run.TaskFiles); err != nil {
 		return failed(run.PlanFailed, err)
@@ -182,6 +193,7 @@ func (w *work) recoverApply(ctx context.Context, why string) (outcome, error) {
 
 // wrapUp secures what an apply left behind.
 func (w *work) wrapUp(ctx context.Context, end outcome) (outcome, error) {
+	looked := end.Aftermath != nil || end.status != run.Interrupted
 	if end.Aftermath == nil {
 		end.Aftermath = &run.Aftermath{}
 	}
@@ -189,7 +201,7 @@ func (w *work) wrapUp(ctx context.Context, end outcome) (outcome, error) {
 		return end, nil
 	}
 	return end, persist(ctx, func() (err error) {
-		if end.Aftermath.StateUnsaved, err = w.keepErroredState(ctx, end.Aftermath); err != nil || !w.job.kept {
+		if end.Aftermath.StateUnsaved, err = w.keepErroredState(ctx, end.Aftermath, looked); err != nil || !w.job.kept {
 			return err
 		}
 		end.Aftermath.StateLock, err = w.State.LockID(ctx, w.run.Target.State)

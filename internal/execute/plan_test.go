@@ -1,0 +1,157 @@
+package execute
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tfbot/internal/run"
+	"tfbot/internal/runner"
+	"tfbot/internal/store"
+)
+
+func TestAPlanIsStoredOnceAndLeavesNoDirectory(t *testing.T) {
+	w := newWorld(t)
+	assert.True(t, w.execute(run.Planned).Plan.HasChanges)
+	w.execute(run.Planned)
+	require.NoError(t, w.Execute(t.Context(), "no such run"))
+
+	assert.Equal(t, []runner.Op{runner.OpPlan}, w.ran)
+	assert.Equal(t, "the plan", w.blob(run.PlanFile))
+	assert.Equal(t, "==> plan\n1 to add\n", w.blob(run.PlanLog))
+	assert.NoDirExists(t, w.dir(runID))
+	jobs, err := w.Store.WaitingJobs(t.Context())
+	require.NoError(t, err)
+	assert.Contains(t, jobs, run.DecideJob(1))
+}
+
+func TestASecondPlanGetsTheProviderVersionsOfTheFirst(t *testing.T) {
+	w := newWorld(t)
+	w.insert(run.Run{ID: "second", Status: run.Queued, Target: w.execute(run.Planned).Target, PinTo: runID})
+	var pinned []byte
+	w.on[runner.OpPlan] = func(ctx context.Context, job runner.Job, emit func(run.Event)) (runner.Result, error) {
+		pinned, _ = os.ReadFile(runner.ArtifactPath(job.Dir, run.LockFile))
+		return w.planWell(ctx, job, emit)
+	}
+	require.NoError(t, w.Execute(t.Context(), "second"))
+	assert.Equal(t, "the lock.hcl", string(pinned))
+}
+
+func TestACancelledPlanIsStoppedAndNeverOffered(t *testing.T) {
+	for name, finishes := range map[string]bool{"stopped": false, "finished all the same": true} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.on[runner.OpPlan] = func(ctx context.Context, job runner.Job, emit func(run.Event)) (runner.Result, error) {
+				w.edit(func(r *run.Run) { r.Withdraw("a push", time.Now()) })
+				if <-ctx.Done(); finishes {
+					return w.planWell(ctx, job, emit)
+				}
+				return failure("interrupted"), nil
+			}
+			assert.Nil(t, w.execute(run.Cancelled).Plan)
+		})
+	}
+}
+
+func TestDrainPutsAPlanOffUntilTheNextStart(t *testing.T) {
+	w := newWorld(t)
+	w.on[runner.OpPlan] = func(ctx context.Context, _ runner.Job, _ func(run.Event)) (runner.Result, error) {
+		go w.Drain()
+		<-ctx.Done()
+		return failure("interrupted"), nil
+	}
+	require.ErrorIs(t, w.Execute(t.Context(), runID), store.ErrLater)
+	require.ErrorIs(t, w.Execute(t.Context(), runID), store.ErrLater)
+	require.Len(t, w.ran, 1)
+
+	w.Executor, w.on[runner.OpPlan] = New(w.Options), w.planWell
+	w.execute(run.Planned)
+}
+
+func TestAWorkerThatLostItsLeaseTouchesNothingOfItsSuccessor(t *testing.T) {
+	w := newWorld(t)
+	w.on[runner.OpPlan] = func(ctx context.Context, job runner.Job, emit func(run.Event)) (runner.Result, error) {
+		w.on[runner.OpPlan] = w.planWell
+		w.execute(run.Planned)
+		<-ctx.Done()
+		emit(run.Event{Task: run.PostPlan})
+		w.write(runner.ArtifactPath(job.Dir, run.PlanText), "another plan")
+		return runner.Result{Plan: &run.Plan{}}, nil
+	}
+	require.ErrorIs(t, w.Execute(t.Context(), runID), run.ErrLeaseLost)
+	assert.True(t, w.stored().Plan.HasChanges)
+	assert.Equal(t, run.PlanTask, w.stored().Task)
+	assert.Equal(t, "the plan.txt", w.blob(run.PlanText))
+	assert.DirExists(t, w.dir(runID), "it may be in use by an apply")
+}
+
+func TestAFullDatabaseFailsThePlanClearly(t *testing.T) {
+	w := newWorld(t, func(o *store.Options) { o.MaxPages = 300 })
+	w.on[runner.OpPlan] = func(_ context.Context, job runner.Job, _ func(run.Event)) (runner.Result, error) {
+		var big strings.Builder
+		for big.Len() < 8<<20 {
+			big.WriteString(rand.Text())
+		}
+		w.write(runner.ArtifactPath(job.Dir, run.PlanFile), big.String())
+		return runner.Result{Plan: &run.Plan{HasChanges: true}}, nil
+	}
+	r := w.execute(run.PlanFailed)
+	assert.Regexp(t, "store plan: .*full", r.Failure.Message)
+	assert.Nil(t, r.Plan)
+	_, err := w.Store.OpenBlob(t.Context(), run.PlanFile.Blob(runID))
+	assert.ErrorIs(t, err, run.ErrNotFound)
+}
+
+func TestAPlanWaitsForGitHubButNotForEver(t *testing.T) {
+	w := newWorld(t)
+	w.tokenErr = errors.New("GitHub is down")
+	require.ErrorIs(t, w.Execute(t.Context(), runID), w.tokenErr)
+	assert.Equal(t, run.Queued, w.stored().Status)
+
+	w.Now = func() time.Time { return time.Now().Add(time.Hour) }
+	assert.Contains(t, w.execute(run.PlanFailed).Failure.Message, "GitHub is down")
+	assert.Empty(t, w.ran)
+}
+
+func TestUnlockingAKeptStateNeedsTheRightID(t *testing.T) {
+	w := newWorld(t)
+	w.update(func(tx *store.Tx) error {
+		return tx.PutStateLock(t.Context(), "s", &store.StateLock{ID: "held", Info: []byte("{}")})
+	})
+	w.edit(func(r *run.Run) { r.Unlock = "other" })
+	assert.Contains(t, w.execute(run.PlanFailed).Failure.Message, "no lock with that ID")
+	w.edit(func(r *run.Run) { r.Status, r.Unlock = run.Queued, "held" })
+	w.execute(run.Unlocked)
+	lock, err := w.Store.StateLock(t.Context(), "s")
+	require.NoError(t, err)
+	assert.Nil(t, lock)
+}
+
+func TestSweepSparesWhatIsInUseOrHoldsState(t *testing.T) {
+	w := newWorld(t)
+	for _, r := range []run.Run{
+		{ID: "applied", Status: run.Applied},
+		{ID: "applying", Status: run.Applying},
+		{ID: "planned", Status: run.Planned},
+		{ID: "pruned", Status: run.Planned, Pruned: true},
+		{ID: "unsaved", Status: run.Interrupted, Aftermath: &run.Aftermath{StateUnsaved: true}},
+	} {
+		w.insert(r)
+		w.write(filepath.Join(w.dir(r.ID), "file"), "")
+	}
+	w.write(filepath.Join(w.dir("unknown"), "cache", "file"), "")
+	require.NoError(t, os.Chmod(filepath.Join(w.dir("unknown"), "cache"), 0o500))
+
+	require.NoError(t, w.Sweep(t.Context()))
+	left, err := filepath.Glob(w.dir("*"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{w.dir("applying"), w.dir("planned"), w.dir("unsaved")}, left)
+}
