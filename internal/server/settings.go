@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"path"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -35,6 +36,9 @@ type Settings struct {
 	Catchup   time.Duration `env:"TFBOT_CATCHUP" default:"5m" help:"How often to look for what webhooks did not tell."`
 	Retention time.Duration `env:"TFBOT_RETENTION" default:"720h" help:"How long the plans and logs of finished work are kept."`
 }
+
+// repoGlob is * or OWNER/NAME, in the characters of GitHub's names and of globs.
+var repoGlob = regexp.MustCompile(`^(\*|[\w.*?[\]^-]+/[\w.*?[\]^-]+)$`)
 
 // check tidies the settings, and names every one that is wrong.
 func (s *Settings) check() error {
@@ -68,7 +72,7 @@ func (s *Settings) check() error {
 			_, err := path.Match(glob, "")
 			need(err == nil, list.name, fmt.Sprintf("has a malformed glob: %q", glob))
 			// A glob that can match nothing would silently leave a trial repository free to apply.
-			need(!list.ofRepos || glob == "*" || strings.Count(glob, "/") == 1, list.name, fmt.Sprintf("needs OWNER/NAME, such as acme/*, not %q", glob))
+			need(!list.ofRepos || repoGlob.MatchString(glob), list.name, fmt.Sprintf("needs OWNER/NAME, such as acme/*, not %q", glob))
 		}
 	}
 	if s.Workers == 0 {
