@@ -21,6 +21,7 @@ type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
 	Serve    serveCmd    `cmd:"" help:"Run the server."`
+	Demo     demoCmd     `cmd:"" help:"Walk a sample repository through plan, apply, merge and delete, offline."`
 	Validate validateCmd `cmd:"" help:"Check a repository's configuration, offline."`
 	State    stateCmd    `cmd:"" help:"Read and write the state that the bot keeps."`
 	Logs     logsCmd     `cmd:"" help:"Print a run's output."`

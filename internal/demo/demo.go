@@ -1,0 +1,95 @@
+// Package demo walks a sample repository through plan, apply, merge and delete, with the real server, git and
+// Terraform, and a stand-in for GitHub.
+package demo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"tfbot/internal/engine"
+	"tfbot/internal/fakegithub"
+	"tfbot/internal/server"
+	"tfbot/internal/store"
+)
+
+const repoName = fakegithub.AppOwner + "/infra"
+
+// Run tells the whole story on out, and fails at the first step that does not end as it should. It leaves no file behind.
+// The running program must answer to runner.Subcommand.
+func Run(ctx context.Context, out io.Writer, color bool) (err error) {
+	found, err := engine.Find("", engine.Env{"PATH": os.Getenv("PATH")})
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "tfbot-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+
+	hub, err := fakegithub.Start(fakegithub.Options{Dir: filepath.Join(dir, "github")})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, hub.Close()) }()
+
+	s := &story{hub: hub, screen: &screen{out: out, color: color}, shown: map[int64]string{}}
+	files, err := sample("start")
+	if err != nil {
+		return err
+	}
+	if s.repo, err = hub.CreateRepo(repoName, files); err != nil {
+		return err
+	}
+	s.screen.say("This is the real tfbot server, with git and %s. Only GitHub is a stand-in.", found.Name)
+	s.screen.say("The repository %s has one shared module, and no tfbot.yaml.", repoName)
+
+	var warnings bytes.Buffer
+	err = s.serve(ctx, dir, slog.New(slog.NewTextHandler(&warnings, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	switch {
+	case ctx.Err() != nil:
+		return errors.New("the demo was interrupted")
+	case err != nil && warnings.Len() > 0:
+		return fmt.Errorf("%w\nThe server logged:\n%s", err, &warnings)
+	}
+	return errors.Join(err, s.screen.err)
+}
+
+// serve runs a server for as long as the story lasts. Either one ends the other.
+func (s *story) serve(ctx context.Context, dir string, log *slog.Logger) error {
+	keyFile, dataDir := filepath.Join(dir, "app.pem"), filepath.Join(dir, "data")
+	if err := os.WriteFile(keyFile, s.hub.PrivateKey(), 0o600); err != nil {
+		return err
+	}
+	settings := server.Settings{
+		Listen: "127.0.0.1:0", GitHubURL: s.hub.URL(),
+		AppID: fakegithub.AppID, PrivateKeyFile: keyFile, WebhookSecret: s.hub.WebhookSecret(),
+		StopGrace: 10 * time.Second, Catchup: time.Hour, Retention: time.Hour,
+	}
+	open := func(ctx context.Context) (_ *store.Store, err error) {
+		s.store, err = store.Open(ctx, store.Options{Dir: dataDir})
+		return s.store, err
+	}
+	bot, err := server.New(ctx, settings, dataDir, open, log)
+	if err != nil {
+		return err
+	}
+	s.hub.SetWebhook(bot.URL() + "/webhook")
+
+	ctx, stop := context.WithCancel(ctx)
+	stopped := make(chan error, 1)
+	go func() {
+		defer stop()
+		stopped <- bot.Run(ctx)
+	}()
+	err = s.tell(ctx)
+	stop()
+	return errors.Join(err, <-stopped)
+}

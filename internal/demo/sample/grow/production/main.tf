@@ -1,0 +1,5 @@
+module "shop" {
+  source   = "../modules/service"
+  host     = "shop.example.com"
+  replicas = 1
+}

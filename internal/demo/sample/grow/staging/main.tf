@@ -1,0 +1,5 @@
+module "shop" {
+  source   = "../modules/service"
+  host     = "staging.example.com"
+  replicas = 2
+}
