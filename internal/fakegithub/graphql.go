@@ -26,11 +26,14 @@ func postGraphQL(c *call) (any, error) {
 	if err := c.decode(&request); err != nil {
 		return nil, err
 	}
-	fields, err := c.query(request)
+	return graphQLAnswer(c.query(request)), nil
+}
+
+func graphQLAnswer(fields object, err error) object {
 	if err != nil {
-		return object{"data": nil, "errors": []object{{"message": err.Error()}}}, nil
+		return object{"data": nil, "errors": []object{{"message": err.Error()}}}
 	}
-	return object{"data": object{"repository": object{"pullRequest": fields}}}, nil
+	return object{"data": object{"repository": object{"pullRequest": fields}}}
 }
 
 func (c *call) query(request graphQLRequest) (object, error) {
