@@ -39,6 +39,11 @@ type statusError struct {
 	wait    time.Duration // from Retry-After
 }
 
+// Permanent reports whether GitHub would refuse the same request again. A 403 for a rate limit is a LimitError instead.
+func (e *statusError) Permanent() bool {
+	return e.status == http.StatusForbidden || e.status == http.StatusUnprocessableEntity
+}
+
 func (e *statusError) Error() string {
 	return fmt.Sprintf("GitHub answered %d: %s", e.status, e.message)
 }

@@ -167,7 +167,8 @@ func (p *pass) serve(ctx context.Context, c *run.Change, item *run.Item) error {
 func usedUp(r *run.Run, c *run.Change, item *run.Item, ledger *run.Ledger) bool {
 	switch r.Status {
 	case run.Planned:
-		return consent.Spent(r, c) && !ledger.Busy
+		// After an interruption, only a plan of what it left can be consented to.
+		return !ledger.Busy && (consent.Spent(r, c) || ledger.Interrupted && r.Generation != ledger.Generation)
 	case run.Applied:
 		return !ledger.Busy && !ledger.Settled(item.Target)
 	case run.ApplyFailed, run.Interrupted, run.Stale:

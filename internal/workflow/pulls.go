@@ -41,9 +41,12 @@ func (p *pass) refreshPull(ctx context.Context, number int) (*run.Change, error)
 		return c, p.mergedUnseen(ctx, c, pull)
 	case pull.Open:
 		return c, p.refreshOpen(ctx, c, pull, branch)
+	case c.Phase == run.Closed:
+		c.Head = pull.Head // it was open again for a moment
 	case c.Phase == "":
 		c.Phase, c.Head, c.Branch = run.Closed, pull.Head, pull.Base
 	case c.Phase == run.Open:
+		c.Head = pull.Head
 		return c, p.close(ctx, c)
 	}
 	return c, nil

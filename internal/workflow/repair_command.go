@@ -1,0 +1,143 @@
+package workflow
+
+import (
+	"context"
+	"slices"
+
+	"tfbot/internal/comments"
+	"tfbot/internal/run"
+)
+
+// repair handles the two forms of /unlock that clear up after an apply.
+// They can name any workspace of the base branch, as a commit, which has no comments, can be applied too.
+func (r request) repair(ctx context.Context) error {
+	items := slices.Clone(r.c.Items)
+	if valid := r.repo.Branches[r.c.Branch].Valid; r.Selects() && valid != "" {
+		set, err := r.workspaces(ctx, valid)
+		if err != nil {
+			return err
+		}
+		for _, name := range r.Names {
+			if set.Named(name) == nil || slices.ContainsFunc(items, func(item run.Item) bool { return item.Target.Name == name }) {
+				continue
+			}
+			extra, err := r.withExtra(ctx, r.c, nil, run.Revision{Commit: valid}, name)
+			if err != nil {
+				return err
+			}
+			items = append(items, extra[0].item)
+		}
+	}
+	candidates := make([]comments.Candidate, len(items))
+	for i, item := range items {
+		candidates[i] = comments.Candidate{Name: item.Target.Name, Dir: item.Target.Dir}
+	}
+	names, verdict := r.Select(candidates)
+	if !verdict.Allowed() {
+		r.refuse(ctx, r.c.Subject, "Nothing was unlocked", "Give the workspace's whole name.", verdict.Reasons...)
+		return nil
+	}
+	items = slices.DeleteFunc(items, func(item run.Item) bool { return !slices.Contains(names, item.Target.Name) })
+	if r.Recovered {
+		return r.markRecovered(ctx, items)
+	}
+	return r.unlockState(ctx, items)
+}
+
+// unlockState starts a run that frees Terraform's own lock on one state.
+func (r request) unlockState(ctx context.Context, items []run.Item) error {
+	var candidates []run.Item
+	for _, item := range items {
+		broken, err := r.run(ctx, item.Broken)
+		if err != nil {
+			return err
+		}
+		if len(item.Problems) > 0 || item.PlanOnly != "" {
+			continue
+		}
+		if broken != nil && broken.Aftermath != nil && broken.Aftermath.StateLock == r.StateLock {
+			candidates = []run.Item{item}
+			break
+		}
+		candidates = append(candidates, item)
+	}
+	if len(candidates) != 1 {
+		r.refuse(ctx, r.c.Subject, "The state was not unlocked", "Comment "+run.Code("/unlock NAME --state "+r.StateLock)+".",
+			"That does not name one workspace that can be applied from here.")
+		return nil
+	}
+	target := candidates[0].Target
+	if lock := r.locks[target.State]; lock.Order != "" {
+		r.refuse(ctx, r.c.Subject, "The state was not unlocked", "Wait for it to end.", about(target.Name, "it is being applied by "+r.link(lock.Holder)))
+		return nil
+	}
+	id, err := r.startRun(ctx, r.c, run.Run{Target: target, Cause: run.ByCommand, Unlock: r.StateLock})
+	r.c.Unlocking = append(r.c.Unlocking, id)
+	return err
+}
+
+// answerUnlocks says what came of each /unlock --state whose run has ended.
+func (p *pass) answerUnlocks(ctx context.Context, c *run.Change) error {
+	var pending []string
+	for _, id := range c.Unlocking {
+		r, err := p.run(ctx, id)
+		switch {
+		case err != nil:
+			return err
+		case r.Status.Active():
+			pending = append(pending, id)
+		case r.Status == run.Unlocked:
+			p.notify(ctx, c.Subject, run.Notice{
+				Kind: run.NoticeInfo, Title: "The state is unlocked", Next: "Read the plan of what remains, then comment `/apply`.",
+				Lines: []run.Text{about(r.Target.Name, "lock "+run.Code(r.Unlock)+" is freed")},
+			})
+			if item := c.Item(r.Target.State); item != nil {
+				if err := p.editRun(ctx, item.Broken, forgetStateLock); err != nil {
+					return err
+				}
+			}
+		default:
+			why := run.Text("the run was cancelled")
+			if r.Failure != nil {
+				why = run.Code(r.Failure.Message)
+			}
+			p.refuse(ctx, c.Subject, "The state was not unlocked", "Check the lock's ID.", about(r.Target.Name, why))
+		}
+	}
+	c.Unlocking = pending
+	return nil
+}
+
+func forgetStateLock(r *run.Run) error {
+	if r.Aftermath != nil {
+		r.Aftermath.StateLock = ""
+	}
+	return nil
+}
+
+// markRecovered lifts the block on workspaces whose unsaved state a person has dealt with.
+func (r request) markRecovered(ctx context.Context, items []run.Item) error {
+	var names []string
+	for _, item := range items {
+		ledger, err := r.ledger(ctx, item.Target.State)
+		if err != nil {
+			return err
+		}
+		if ledger.Unsaved == "" || item.PlanOnly != "" {
+			continue
+		}
+		// Every plan so far was made from the incomplete state.
+		ledger.Unsaved = ""
+		spend(r.c, ledger)
+		if own := r.c.Item(item.Target.State); own != nil {
+			own.Terms.Due, own.Terms.Over = run.ByRest, false
+		}
+		names = append(names, item.Target.Name)
+	}
+	notice := run.Notice{Kind: run.NoticeInfo, Title: "No workspace here is blocked by an unsaved state"}
+	if len(names) > 0 {
+		notice.Title, notice.Next = "Unblocked "+run.Codes(names), "Read a new plan, made from the recovered state, then apply it."
+	}
+	r.notify(ctx, r.c.Subject, notice)
+	return nil
+}
