@@ -98,6 +98,12 @@ func (h *history) merge(p *pull) {
 	if !clean {
 		return
 	}
+	// The model has one state for each name, so nobody merges what would leave a workspace's files without their backend.
+	for path := range maps.Clone(merged) {
+		if workspace, _, _ := strings.Cut(path, "/"); merged[workspace+"/main.tf"] == "" {
+			return
+		}
+	}
 	switch h.dice.IntN(3) {
 	case 0:
 		p.brought = []string{h.land(merged, p.Head)}

@@ -30,6 +30,11 @@ func playOne(t *testing.T, seed uint64, origin *origin, options store.Options) *
 	})
 	h.play()
 	if h.broken != "" && (*only == "" || *only == h.broken) {
+		changes, err := h.store.ActiveChanges(t.Context(), theRepo.ID)
+		require.NoError(t, err)
+		for _, change := range changes {
+			h.note(fmt.Sprintf("still active: %+v", *change))
+		}
 		t.Fatalf("%s\n%s\nPlay it again with: go test ./simulation -run TestHistories -seed %d -histories 1", h.broken, strings.Join(h.log, "\n"), seed)
 	}
 	return h

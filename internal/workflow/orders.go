@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -164,7 +165,10 @@ func (p *pass) endOrder(ctx context.Context, c *run.Change, order *run.Order) {
 		}
 		if step.Status != run.StepDropped {
 			item.Announce = false
-		} else if order.Via == run.ViaMerge {
+			continue
+		}
+		// Whatever dropped it may have changed what the tip asks for.
+		if item.Terms.Due = cmp.Or(item.Terms.Due, run.ByRest); order.Via == run.ViaMerge {
 			item.Terms.Why = step.Reason
 		}
 	}
