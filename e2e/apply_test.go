@@ -4,21 +4,198 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"tfbot/internal/fakegithub"
+	"tfbot/internal/store/storetest"
 )
 
 func TestPlanApplyMerge(t *testing.T) {
 	w := newWorld(t)
-	w.start(nil)
+	w.start(files{"tfbot.yaml": "defaults: {tasks: {preplan: '" + w.cloud.note("preplan") + "'}}"})
 	p := w.open(files{"app/main.tf": w.cloud.backend("app") + w.cloud.thing("db", "v1")})
-	assert.Contains(t, p.planned("success"), "terraform_data.db")
+	plan := p.planned("success")
+	assert.Contains(t, plan, "1 to add")
+	assert.Contains(t, plan, "terraform_data.db")
+	assert.Contains(t, plan, "`/apply`")
 	p.check(applyCheck, "neutral")
+	assert.Contains(t, p.check(planCheck+": app", "success").Text, "terraform_data.db")
+	w.happened("preplan")
+
+	p.push(files{"app/main.tf": w.cloud.backend("app") + w.cloud.thing("db", "v2")})
+	assert.Contains(t, p.planned("success"), `"v2"`)
+	assert.Len(t, p.BotComments(), 1, "the plan comment is edited in place")
+
+	p.apply()
+	w.happened("preplan", "preplan", "create db v2")
+	assert.Contains(t, string(w.cloud.state("app")), `"v2"`)
+	assert.Empty(t, w.cloud.lockID("app"))
+	assert.Contains(t, p.ask("/apply"), "nothing to apply")
+
+	tip := p.merge(fakegithub.MergeCommit)
+	w.concluded(tip, applyCheck, "success")
+	w.concluded(tip, planCheck, "success")
+	w.happened("preplan", "preplan", "create db v2")
+}
+
+func TestMergeAppliesTheSavedPlan(t *testing.T) {
+	for _, method := range []fakegithub.MergeMethod{fakegithub.MergeCommit, fakegithub.Squash, fakegithub.Rebase} {
+		t.Run(string(method), func(t *testing.T) {
+			w := newWorld(t)
+			w.start(files{"tfbot.yaml": "defaults: {tasks: {preplan: '" + w.cloud.note("preplan") + "'}}"})
+			w.hub.SetWebhook("")
+			p := w.open(files{"app/main.tf": w.cloud.thing("db", "v1")})
+			w.hub.SetWebhook(w.bot.url() + "/webhook")
+			p.push(files{"app/more.tf": "# A second commit, which a squash or rebase rewrites.\n"})
+			p.planned("success")
+			w.commit(fakegithub.Main, files{"README.md": "Unrelated\n"})
+
+			tip := p.merge(method)
+			require.Empty(t, w.repo.Tip(p.Branch()), "the branch goes with the merge")
+			w.check(tip, applyCheck, "success")
+			assert.Contains(t, p.notice("Applied"), "1 added")
+			w.happened("preplan", "create db v1")
+		})
+	}
+}
+
+func TestWholeLifeOnPostgreSQL(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil, settings{"TFBOT_DATABASE_URL": storetest.PostgresURL(t)})
+	p := w.open(files{"app/main.tf": w.cloud.thing("db", "v1")})
+	p.planned("success")
+	w.bot.restart()
+	p.apply()
+	w.check(p.merge(fakegithub.Squash), applyCheck, "success")
+	assert.Contains(t, w.bot.mustRun("state", "pull", repoName, "app"), `"v1"`)
+
+	w.land(files{"app": fakegithub.Deleted})
+	w.happened("create db v1", "destroy db v1")
+	assert.NoFileExists(t, w.bot.env["TFBOT_DATA_DIR"]+"/tfbot.db")
+}
+
+func TestMergeDoesNotRecreateWhatTheBaseDeclared(t *testing.T) {
+	w := newWorld(t)
+	w.start(files{"app/main.tf": w.cloud.thing("db", "v1")})
+	p := w.open(files{"app/main.tf": w.cloud.thing("db", "v2")})
+	assert.Contains(t, p.planned("success"), "The state is empty")
+	p.check(applyCheck, "action_required")
+
+	w.check(p.merge(fakegithub.MergeCommit), applyCheck, "action_required")
+	p.notice("Merged, but not applied")
 	w.happened()
 
 	p.apply()
-	w.happened("create db v1")
+	w.happened("create db v2")
+}
 
-	w.check(p.merge(fakegithub.MergeCommit), applyCheck, "success")
-	w.happened("create db v1")
+func TestMergeDoesNotDestroyWhatTheBotNeverApplied(t *testing.T) {
+	w := newWorld(t)
+	w.cloud.setState("old", []byte(stateWith("db", "v1")))
+	w.start(files{"old/main.tf": w.cloud.backend("old") + w.cloud.thing("db", "v1")})
+	p := w.open(files{"old": fakegithub.Deleted})
+	assert.Contains(t, p.planned("success"), "never applied")
+
+	w.check(p.merge(fakegithub.Squash), applyCheck, "action_required")
+	p.notice("Merged, but not applied")
+	w.happened()
+
+	p.apply()
+	w.happened("destroy db v1")
+}
+
+func TestMergeDoesNotApplyADestroyThatCameWithNoPush(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil)
+	p := w.open(files{"app/main.tf": w.cloud.backend("app") + w.cloud.thing("db", "v1")})
+	p.planned("success")
+
+	w.cloud.setState("app", []byte(stateWith("stray", "v1")))
+	assert.Contains(t, p.replanned(func() { p.say("/plan") }), "With no new push")
+	w.check(p.merge(fakegithub.MergeCommit), applyCheck, "action_required")
+	w.happened()
+	assert.Contains(t, string(w.cloud.state("app")), "stray")
+}
+
+func TestApplyOn(t *testing.T) {
+	t.Run("comment", func(t *testing.T) {
+		w := newWorld(t)
+		w.start(files{"tfbot.yaml": "apply: {on: [comment]}"})
+		p := w.open(files{"app/main.tf": w.cloud.thing("db", "v1"), "tfbot.yaml": "apply: {on: [comment, merge]}"})
+		assert.Contains(t, p.planned("success"), "Merging does not apply")
+		p.check(applyCheck, "action_required")
+		w.check(p.merge(fakegithub.MergeCommit), applyCheck, "action_required")
+		p.notice("Merged, but not applied")
+		w.happened()
+		p.apply()
+		w.happened("create db v1")
+	})
+	t.Run("merge", func(t *testing.T) {
+		w := newWorld(t)
+		w.start(files{"tfbot.yaml": "apply: {on: [merge]}"})
+		p := w.open(files{"app/main.tf": w.cloud.thing("db", "v1")})
+		assert.NotContains(t, p.planned("success"), "comment `/apply`", "it would be refused")
+		assert.Contains(t, p.ask("/apply"), "apply.on")
+		w.happened()
+		w.check(p.merge(fakegithub.MergeCommit), applyCheck, "success")
+		w.happened("create db v1")
+	})
+}
+
+func TestOnlyAWorkspacesBranchApplies(t *testing.T) {
+	w := newWorld(t)
+	w.create(files{"tfbot.yaml": "workspaces: [{dir: app, branch: release}]", "app/main.tf": "# Empty so far.\n"})
+	require.NoError(t, w.repo.SetBranch("release", fakegithub.Main))
+	w.serve()
+
+	toMain := w.open(files{"app/main.tf": w.cloud.thing("db", "main")})
+	assert.Contains(t, toMain.planned("success"), "Plan only")
+	assert.Contains(t, toMain.ask("/apply"), "`release`")
+	w.check(toMain.merge(fakegithub.MergeCommit), applyCheck, "completed")
+	w.happened()
+
+	toRelease := w.openWith(files{"app/main.tf": w.cloud.thing("db", "release")}, fakegithub.PullOptions{Base: "release"})
+	toRelease.planned("success")
+	w.check(toRelease.merge(fakegithub.Squash), applyCheck, "success")
+	w.happened("create db release")
+}
+
+func TestPlanOnlyRepositoryNeverApplies(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil, settings{"TFBOT_PLAN_ONLY": "other/*, ACME/inf*"})
+	p := w.open(files{"app/main.tf": w.cloud.thing("db", "v1")})
+	assert.Contains(t, p.planned("success"), "terraform_data.db")
+	assert.Empty(t, p.check(applyCheck, "neutral").Buttons)
+	assert.Contains(t, p.ask("/apply"), "TFBOT_PLAN_ONLY")
+	w.concluded(p.merge(fakegithub.MergeCommit), applyCheck, "neutral")
+	w.happened()
+}
+
+func TestForkIsNotRun(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil)
+	p := w.openWith(files{
+		"tfbot.yaml":  "defaults: {tasks: {preinit: '" + w.cloud.note("ran") + "'}}",
+		"app/main.tf": w.cloud.thing("db", "v1"),
+	}, fakegithub.PullOptions{Fork: true, Author: fakegithub.Stranger})
+	p.planned("action_required")
+	assert.Contains(t, p.ask("/plan"), "forks")
+	assert.Contains(t, p.ask("/apply"), "forks")
+	w.happened()
+}
+
+func TestFailedApplyNeverTurnsGreenByItself(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil)
+	mend := w.cloud.fail("create db v1")
+	p := w.open(files{"app/main.tf": w.cloud.thing("db", "v1")})
+	p.planned("success")
+	assert.Contains(t, p.ask("/apply"), "local-exec provisioner error")
+	p.check(applyCheck, "failure")
+	mend()
+	w.happened()
+
+	w.wait("a plan of what remains", func() bool { return len(w.repo.Check(p.Head(), applyCheck).Buttons) > 0 })
+	w.concluded(p.merge(fakegithub.MergeCommit), applyCheck, "failure")
+	w.happened()
 }

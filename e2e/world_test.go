@@ -278,3 +278,9 @@ func (p *pull) apply() string {
 	}
 	return report
 }
+
+// concluded is world.concluded on the head.
+func (p *pull) concluded(name, conclusion string) fakegithub.Check {
+	p.w.t.Helper()
+	return p.w.concluded(p.Head(), name, conclusion)
+}

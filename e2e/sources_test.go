@@ -1,0 +1,89 @@
+package e2e
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tfbot/internal/fakegithub"
+)
+
+func zipOf(t *testing.T, name, content string) []byte {
+	var out bytes.Buffer
+	archive := zip.NewWriter(&out)
+	file, err := archive.Create(name)
+	require.NoError(t, err)
+	_, err = file.Write([]byte(content))
+	require.NoError(t, err)
+	require.NoError(t, archive.Close())
+	return out.Bytes()
+}
+
+func TestSourceInlineAndDownloads(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil)
+	module := "variable \"size\" {}\n" + w.cloud.thingOf("db", "var.size")
+	p := w.open(files{"tfbot.yaml": fmt.Sprintf(`workspaces:
+- {name: fetched, source: %q, vars: {size: from-vars}}
+- name: written
+  inline: %q
+  downloads: [{address: %q, path: values, useAsVar: true}]
+  tasks: {postapply: {source: %q}}
+`,
+		w.cloud.publish("module.zip", zipOf(t, "main.tf", module)), module,
+		w.cloud.publish("values.zip", zipOf(t, "eu.tfvars", `size = "from-download"`)),
+		w.cloud.publish("after.sh", []byte(w.cloud.note("fetched script")+"\n")),
+	)})
+	assert.Contains(t, p.planned("success"), "2 workspaces")
+
+	// What an address serves later is not what was shown.
+	w.cloud.publish("module.zip", zipOf(t, "main.tf", w.cloud.thing("db", "swapped")))
+	w.cloud.publish("after.sh", []byte(w.cloud.note("swapped script")+"\n"))
+	p.apply()
+	assert.ElementsMatch(t, []string{"create db from-vars", "create db from-download", "fetched script"}, w.cloud.journal())
+}
+
+func TestPrivateModulesAndSubmodules(t *testing.T) {
+	w := newWorld(t)
+	library, err := w.hub.CreateRepo("acme/library", files{"db/main.tf": w.cloud.thing("db", "v1")})
+	require.NoError(t, err)
+	require.NoError(t, library.Tag("v1", fakegithub.Main))
+	address := "git::" + library.CloneURL() + "//db?ref=v1"
+	w.start(nil)
+	w.land(files{
+		"tfbot.yaml":     fmt.Sprintf("discover: true\nworkspaces: [{name: sourced, source: %q}]", address),
+		"caller/main.tf": fmt.Sprintf("module \"db\" {\n  source = %q\n}\n", address),
+		"pinned/main.tf": "module \"db\" {\n  source = \"../library/db\"\n}\n",
+		".gitmodules":    "[submodule \"library\"]\n\tpath = library\n\turl = " + library.CloneURL() + "\n",
+		"library":        fakegithub.Submodule(library.Tip(fakegithub.Main)),
+	})
+	w.happened("create db v1", "create db v1", "create db v1")
+
+	newer, err := library.Commit(fakegithub.Main, files{"db/main.tf": w.cloud.thing("db", "v2")})
+	require.NoError(t, err)
+	plan := w.open(files{"library": fakegithub.Submodule(newer)}).planned("success")
+	assert.Equal(t, []string{"pinned"}, tabled(plan))
+	assert.Contains(t, plan, `"v1" -> "v2"`)
+	assert.NotContains(t, w.bot.output()+w.transcript(), "ghs_", "an installation token")
+}
+
+func TestBackendConfigAndVarFiles(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil)
+	w.land(files{
+		"app/main.tf":        "terraform {\n  backend \"http\" {}\n}\nvariable \"size\" {}\n" + w.cloud.thingOf("db", "var.size"),
+		"app/prod.tfvars":    `size = "large"`,
+		"app/prod.tfbackend": fmt.Sprintf("address = %q", w.cloud.stateURL("prod")),
+		"tfbot.yaml": fmt.Sprintf(`workspaces:
+- {name: prod, dir: app, varFiles: prod.tfvars, backendConfig: prod.tfbackend}
+- {name: dev, dir: app, vars: {size: small}, backendConfig: [%q]}
+`, "address="+w.cloud.stateURL("dev")),
+	})
+	assert.Contains(t, string(w.cloud.state("prod")), "large")
+	assert.Contains(t, string(w.cloud.state("dev")), "small")
+	assert.Equal(t, []string{"prod"}, tabled(w.open(files{"app/prod.tfvars": `size = "huge"`}).planned("success")))
+}
