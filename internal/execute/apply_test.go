@@ -89,6 +89,24 @@ func TestAnAbandonedApplyIsRecoveredWithoutGitHub(t *testing.T) {
 	assert.Equal(t, &run.Aftermath{StateLock: "held"}, r.Aftermath)
 }
 
+func TestOnlyARunsOwnLockIsFreedToSaveItsState(t *testing.T) {
+	for holder, want := range map[string]*run.Aftermath{runID: {StateRescued: true}, "another": {StateLock: "held", StateUnsaved: true}} {
+		t.Run(holder, func(t *testing.T) {
+			w := newWorld(t)
+			w.consent()
+			w.edit(func(r *run.Run) { r.Status = run.Applying })
+			w.update(func(tx *store.Tx) error {
+				return tx.PutStateLock(t.Context(), "s", &store.StateLock{ID: "held", Run: holder, Info: []byte("{}")})
+			})
+			w.on[runner.OpRecover] = func(ctx context.Context, _ runner.Job, _ func(run.Event)) (runner.Result, error) {
+				lock, err := w.State.LockID(ctx, "s")
+				return runner.Result{Aftermath: &run.Aftermath{StateRescued: lock == "", StateUnsaved: lock != ""}}, err
+			}
+			assert.Equal(t, want, w.execute(run.Interrupted).Aftermath)
+		})
+	}
+}
+
 func TestAnApplyWhoseEndCouldNotBeRecordedIsNotRepeated(t *testing.T) {
 	var options store.Options
 	w := newWorld(t, func(o *store.Options) { options = *o })

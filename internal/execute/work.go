@@ -142,13 +142,7 @@ func (w *work) planOrUnlock(ctx, tasks context.Context) outcome {
 }
 
 func (w *work) apply(ctx context.Context) (outcome, error) {
-	if w.unprepared != nil {
-		return failed(run.ApplyFailed, w.unprepared), nil
-	}
-	if err := removeTree(w.dir(w.run.ID)); err != nil {
-		return failed(run.ApplyFailed, err), nil
-	}
-	if err := w.restorePlan(ctx); err != nil {
+	if err := w.prepareApply(ctx); err != nil {
 		return failed(run.ApplyFailed, err), nil
 	}
 	result, err := w.runTasks(ctx, runner.OpApply, run.ApplyLog)
@@ -168,6 +162,16 @@ func (w *work) apply(ctx context.Context) (outcome, error) {
 	return w.wrapUp(ctx, outcome{run.Applied, result})
 }
 
+func (w *work) prepareApply(ctx context.Context) error {
+	if w.unprepared != nil {
+		return w.unprepared
+	}
+	if err := removeTree(w.dir(w.run.ID)); err != nil {
+		return err
+	}
+	return w.restorePlan(ctx)
+}
+
 // recoverApply settles an apply whose outcome is unknown. It never applies.
 func (w *work) recoverApply(ctx context.Context, why string) (outcome, error) {
 	end := failed(run.Interrupted, errors.New(why))
@@ -177,7 +181,7 @@ func (w *work) recoverApply(ctx context.Context, why string) (outcome, error) {
 	}
 	if err == nil {
 		var result runner.Result
-		result, err = w.runTasks(ctx, runner.OpRecover, "")
+		result, err = w.rescue(ctx)
 		if end.Aftermath = result.Aftermath; result.Failure != nil {
 			err = errors.New(result.Failure.Message)
 		}
@@ -189,6 +193,23 @@ func (w *work) recoverApply(ctx context.Context, why string) (outcome, error) {
 		end.Failure.Message += "; looking for a state lock failed: " + err.Error()
 	}
 	return w.wrapUp(ctx, end)
+}
+
+// rescue has a runner save what it can. A Terraform that gave up saving to a dead server has left its lock there
+// too. The file that it wrote instead shows that it has ended, so that lock alone is freed without asking.
+func (w *work) rescue(ctx context.Context) (runner.Result, error) {
+	result, err := w.runTasks(ctx, runner.OpRecover, "")
+	if err != nil || !w.job.kept || result.Aftermath == nil || !result.Aftermath.StateUnsaved {
+		return result, err
+	}
+	lock, err := w.Store.StateLock(ctx, w.run.Target.State)
+	if err != nil || lock == nil || lock.Run != w.run.ID {
+		return result, err
+	}
+	if err := w.State.ForceUnlock(ctx, w.run.Target.State, lock.ID); err != nil {
+		return result, err
+	}
+	return w.runTasks(ctx, runner.OpRecover, "")
 }
 
 // wrapUp secures what an apply left behind.
