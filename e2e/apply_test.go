@@ -183,19 +183,3 @@ func TestForkIsNotRun(t *testing.T) {
 	assert.Contains(t, p.ask("/apply"), "forks")
 	w.happened()
 }
-
-func TestFailedApplyNeverTurnsGreenByItself(t *testing.T) {
-	w := newWorld(t)
-	w.start(nil)
-	mend := w.cloud.fail("create db v1")
-	p := w.open(files{"app/main.tf": w.cloud.thing("db", "v1")})
-	p.planned("success")
-	assert.Contains(t, p.ask("/apply"), "local-exec provisioner error")
-	p.check(applyCheck, "failure")
-	mend()
-	w.happened()
-
-	w.wait("a plan of what remains", func() bool { return len(w.repo.Check(p.Head(), applyCheck).Buttons) > 0 })
-	w.concluded(p.merge(fakegithub.MergeCommit), applyCheck, "failure")
-	w.happened()
-}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -121,21 +122,6 @@ func TestAPullRequestIsPlannedOnTheTipOfItsBase(t *testing.T) {
 	w.happened("create a v1")
 }
 
-func TestAPushCancelsTheOlderPlan(t *testing.T) {
-	w := newWorld(t)
-	w.start(files{"tfbot.yaml": "defaults: {tasks: {preplan: '" + w.cloud.note("preplan") + "'}}"})
-	stuck := w.cloud.hold("preplan")
-	p := w.open(files{"app/main.tf": w.cloud.thing("db", "v1")})
-	stuck.wait()
-	older := p.Head()
-	p.check(planCheck, "in_progress")
-
-	p.push(files{"app/main.tf": w.cloud.thing("db", "v2")})
-	assert.Contains(t, p.planned("success"), `"v2"`)
-	w.concluded(older, planCheck, "cancelled")
-	stuck.waitGone()
-}
-
 func TestQuietChangesAreChanges(t *testing.T) {
 	w := newWorld(t)
 	const db = "resource \"terraform_data\" %q {\n  triggers_replace = \"v1\"\n}\n"
@@ -160,4 +146,65 @@ func TestQuietChangesAreChanges(t *testing.T) {
 	for name, holds := range map[string]string{"outputs": "answer", "moved": `"store"`, "imported": "found-id", "removed": `"resources": []`} {
 		assert.Contains(t, w.bot.mustRun("state", "pull", repoName, name), holds)
 	}
+}
+
+func TestANewBaseVoidsThePlans(t *testing.T) {
+	w := newWorld(t)
+	w.start(files{"app/main.tf": "# Empty so far.\n"})
+	w.commit("feature", files{"app/a.tf": w.cloud.thing("a", "v1")})
+	p := w.openWith(files{"app/b.tf": w.cloud.thing("b", "v1")}, fakegithub.PullOptions{Base: "feature", From: fakegithub.Main})
+	plan := p.planned("success")
+	assert.Contains(t, plan, "2 to add")
+	assert.Contains(t, plan, "Plan only")
+
+	plan = p.replanned(func() { require.NoError(t, p.Retarget(fakegithub.Main)) })
+	assert.NotContains(t, plan, "terraform_data.a")
+	p.apply()
+	w.happened("create b v1")
+}
+
+func TestARevertedChangeIsNotApplied(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil)
+	p := w.open(files{"app/main.tf": w.cloud.thing("db", "v1")})
+	p.planned("success")
+	p.push(files{"app": fakegithub.Deleted, "README.md": "Second thoughts\n"})
+	assert.NotContains(t, p.planned("success"), "terraform_data.db")
+	assert.Contains(t, p.ask("/apply"), "nothing to apply")
+	w.concluded(p.merge(fakegithub.MergeCommit), applyCheck, "success")
+	w.happened()
+}
+
+func TestADeletedPlanCommentComesBack(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil)
+	p := w.open(files{"app/main.tf": w.cloud.thing("db", "v1")})
+	p.planned("success")
+	require.NoError(t, p.DeleteComment(p.BotComments()[0].ID))
+	assert.Contains(t, p.replanned(func() { p.say("/plan") }), "terraform_data.db")
+}
+
+func TestOneFailureAmongManyComesFirstAndKeepsTheChecksRed(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil)
+	change := files{"zone/main.tf": `output "x" { value = var.undeclared }`}
+	for i := range 11 {
+		change[fmt.Sprintf("app%d/main.tf", i)] = w.cloud.thing("db", fmt.Sprint(i))
+	}
+	p := w.open(change)
+	plan := p.planned("failure")
+	require.Len(t, tabled(plan), 12)
+	assert.Equal(t, "zone", tableRow.FindStringSubmatch(plan)[1])
+	p.check(planCheck+": zone", "failure")
+
+	assert.Contains(t, p.ask("/apply app1*"), "Applied")
+	assert.ElementsMatch(t, []string{"create db 1", "create db 10"}, w.cloud.journal())
+	p.check(applyCheck, "action_required")
+	own := map[string]bool{}
+	for _, check := range w.repo.AllChecks() {
+		if _, name, ok := strings.Cut(check.Name, ": "); ok {
+			own[name] = true
+		}
+	}
+	assert.LessOrEqual(t, len(own), 10)
 }

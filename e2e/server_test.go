@@ -80,3 +80,33 @@ func TestLimitsAreRefusedByName(t *testing.T) {
 		assert.Regexp(t, says, w.open(files{"tfbot.yaml": config}).planned("failure"))
 	}
 }
+
+func TestValidateNeedsNoServer(t *testing.T) {
+	w := newWorld(t)
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(w.cloud.thing("db", "v1")), 0o600))
+	assert.Contains(t, w.bot.mustRun("validate", dir), "root")
+
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "tfbot.yaml"), []byte("\ufeffexlude: [a]\r\nforget: {a: b}\r\n"), 0o600))
+	stdout, stderr, err := w.bot.run("", "validate", dir)
+	require.Error(t, err)
+	assert.Regexp(t, `tfbot.yaml:1: .*"exclude"`, stdout+stderr)
+	assert.Contains(t, stdout+stderr, "tfbot.yaml:2: ")
+	assert.Empty(t, w.hub.Requests())
+}
+
+func TestOnlyAllowedRepositoriesAreServed(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil)
+	foreign, err := w.hub.CreateRepo("outsider/infra", files{"README.md": "Not ours\n"})
+	require.NoError(t, err)
+	ignored, err := foreign.Open(files{
+		"app/main.tf": w.cloud.thing("db", "v1"), "tfbot.yaml": "defaults: {tasks: {preinit: '" + w.cloud.note("ran") + "'}}",
+	})
+	require.NoError(t, err)
+	w.open(files{"app/main.tf": w.cloud.thing("db", "v1")}).planned("success")
+	w.bot.stop()
+	assert.Empty(t, foreign.AllChecks())
+	assert.Empty(t, ignored.BotComments())
+	w.happened()
+}

@@ -4,12 +4,15 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"tfbot/internal/fakegithub"
+	"tfbot/internal/store/storetest"
 )
 
 func zipOf(t *testing.T, name, content string) []byte {
@@ -86,4 +89,31 @@ func TestBackendConfigAndVarFiles(t *testing.T) {
 	assert.Contains(t, string(w.cloud.state("prod")), "large")
 	assert.Contains(t, string(w.cloud.state("dev")), "small")
 	assert.Equal(t, []string{"prod"}, tabled(w.open(files{"app/prod.tfvars": `size = "huge"`}).planned("success")))
+}
+
+func TestTerraformWorkspacesHaveTheirOwnStates(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil, settings{"TFBOT_TASK_ENV": "PG_CONN_STR", "PG_CONN_STR": storetest.PostgresURL(t)})
+	const staging = "workspaces:\n- {name: staging, dir: app, terraformWorkspace: staging}\n"
+	w.land(files{"tfbot.yaml": staging, "app/main.tf": "terraform {\n  backend \"pg\" {}\n}\n" + w.cloud.thingOf("db", "terraform.workspace")})
+	w.land(files{"tfbot.yaml": staging + "- {name: prod, dir: app, terraformWorkspace: prod}\n"})
+	w.happened("create db staging", "create db prod")
+}
+
+func TestSourcesThatCannotBeHadFailTheirWorkspace(t *testing.T) {
+	w := newWorld(t)
+	outside := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(outside, "main.tf"), []byte(`output "x" { value = "not-in-the-checkout" }`), 0o600))
+	w.start(nil)
+	for name, change := range map[string]files{
+		"a missing tag":         {"tfbot.yaml": fmt.Sprintf("workspaces: [{name: app, source: %q}]", "git::"+w.repo.CloneURL()+"?ref=v9")},
+		"a missing download":    {"app/main.tf": "", "tfbot.yaml": "workspaces: [{dir: app, downloads: [{path: v, address: '" + w.cloud.server.URL + "/files/none.zip'}]}]"},
+		"an absolute path":      {"tfbot.yaml": fmt.Sprintf("workspaces: [{name: app, source: %q}]", outside)},
+		"a file address":        {"tfbot.yaml": fmt.Sprintf("workspaces: [{name: app, source: %q}]", "file://"+outside)},
+		"a link that leads out": {"tfbot.yaml": "workspaces: [{name: app, source: ./link}]", "link": fakegithub.Symlink(outside)},
+	} {
+		plan := w.open(change).planned("failure")
+		assert.NotContains(t, plan, "not-in-the-checkout", name)
+		assert.NotContains(t, plan, "ghs_", name)
+	}
 }
