@@ -92,7 +92,7 @@ func (v View) planCheck(entries []entry, own bool) Check {
 	check.Annotations = annotations(v.Change.Problems, entries)
 	check.Buttons = []run.Button{{Label: "Re-run", Description: "Plan again", ID: run.PlanButton}}
 	if own {
-		check.Buttons = append(check.Buttons, applyButton(entries, p)...)
+		check.Buttons = append(check.Buttons, v.applyButton(entries, p)...)
 	}
 	return check
 }
@@ -149,7 +149,7 @@ func (v View) applyCheck(entries []entry, own bool) Check {
 	}
 	check.Summary, check.Text = p.asCheck()
 	if check.Status == Completed {
-		check.Buttons = applyButton(entries, p)
+		check.Buttons = v.applyButton(entries, p)
 	}
 	return check
 }
@@ -190,7 +190,7 @@ func (v View) applyOutcome(entries []entry) (outcome string, title run.Text) {
 }
 
 // applyButton offers to apply the entries' plans, if the page shows every one of them.
-func applyButton(entries []entry, p *page) []run.Button {
+func (v View) applyButton(entries []entry, p *page) []run.Button {
 	var items []run.Item
 	for _, e := range entries {
 		if e.Appliable() {
@@ -202,7 +202,7 @@ func applyButton(entries []entry, p *page) []run.Button {
 		_, found := slices.BinarySearch(shown, item.Run)
 		return !found
 	}
-	if len(items) == 0 || slices.ContainsFunc(items, unshown) {
+	if len(items) == 0 || slices.ContainsFunc(items, unshown) || slices.ContainsFunc(entries, v.mergeOnly) {
 		return nil
 	}
 	return []run.Button{{Label: "Apply", Description: "Apply exactly what is shown here", ID: run.ApplyButton(items)}}

@@ -14,11 +14,11 @@ func (v View) next(entries []entry) run.Text {
 	if v.onCommit() {
 		replan = "press **Re-run** on `tfbot/plan`"
 	}
-	switch {
-	case c.Pause == run.PausedFork:
+	switch c.Pause {
+	case run.PausedFork:
 		return "Planning runs the pull request's code with the server's credentials. " +
 			"To plan this one, someone with write access can push it to a branch of this repository."
-	case c.Pause == run.PausedDraft:
+	case run.PausedDraft:
 		return "Comment `/plan` to plan it now, or mark it ready for review."
 	}
 
@@ -68,6 +68,11 @@ func isPlanOnly(e entry) bool {
 	return e.PlanOnly != "" && (e.Status == run.ItemReady || e.Status == run.ItemSkipped)
 }
 
+// mergeOnly reports whether `apply.on` keeps /apply from working until the merge.
+func (v View) mergeOnly(e entry) bool {
+	return v.Change.Phase == run.Open && e.Appliable() && e.Terms.OnMerge && !e.Terms.OnComment
+}
+
 func (v View) howToApply(entries []entry) run.Text {
 	manual := namesOf(entries, isManual)
 	switch {
@@ -79,6 +84,10 @@ func (v View) howToApply(entries []entry) run.Text {
 		return "Comment `/apply` to apply these changes."
 	case v.Change.Draft:
 		return "A draft is not applied. Mark it ready for review first."
+	case len(manual) == 0 && slices.ContainsFunc(entries, v.mergeOnly):
+		return "Merge to apply these changes."
+	case slices.ContainsFunc(entries, v.mergeOnly):
+		return "Merge, then comment `/apply` for what the merge does not apply."
 	case len(manual) == 0:
 		return "Merge to apply these changes, or comment `/apply` to apply them now."
 	case len(manual) == len(namesOf(entries, entry.Appliable)):

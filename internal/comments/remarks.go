@@ -40,15 +40,18 @@ func remarks(entries []entry, sources ...func(entry) []run.Text) []run.Text {
 }
 
 func (e entry) cautions() []run.Text {
+	if e.Status == run.ItemApplied {
+		return nil
+	}
 	cautions := slices.Clone(e.Cautions)
-	if e.Holder != "" && e.Status != run.ItemApplied {
+	if e.Holder != "" {
 		cautions = append(cautions, "The lock is held by "+e.Holder+", so this plan may undo that work.")
 	}
 	return cautions
 }
 
 func (e entry) forgetHint() []run.Text {
-	if !e.Target.Destroy || e.Forget || e.Status == run.ItemForgotten || e.Status == run.ItemApplied {
+	if !e.Target.Destroy || e.Forget || is(run.ItemForgotten, run.ItemApplied, run.ItemNoChanges)(e) {
 		return nil
 	}
 	return []run.Text{"The workspace is deleted, which destroys all that it manages. " +
@@ -64,7 +67,7 @@ func (e entry) obstacles() []run.Text {
 	if e.PlanOnly != "" {
 		texts = append(texts, "Plan only, because "+e.PlanOnly+".")
 	}
-	if e.Manual != "" && e.Status == run.ItemReady {
+	if e.Manual != "" && e.Appliable() {
 		texts = append(texts, "It is not applied by itself, because "+e.Manual+".")
 	}
 	if e.current == nil {
@@ -85,7 +88,7 @@ func (e entry) obstacles() []run.Text {
 
 func (e entry) notes() []run.Text {
 	notes := slices.Clone(e.Notes)
-	if e.MovedFrom != "" {
+	if e.MovedFrom != "" && len(notes) == 0 {
 		notes = append(notes, "Was "+run.Code(e.MovedFrom)+", and keeps its state.")
 	}
 	if e.Status == run.ItemCancelled && e.current != nil && e.current.Cancel != "" {

@@ -51,6 +51,8 @@ func (v View) entry(item run.Item) entry {
 		e.prospect = "Held: draft"
 	case e.manual:
 		e.prospect = "Needs `/apply`"
+	case item.Holder != "":
+		e.prospect = "Applies after " + item.Holder
 	default:
 		e.prospect = "Applies on merge"
 	}
@@ -115,8 +117,9 @@ func (e entry) destroys() bool {
 	return plan != nil && plan.Counts.Destroy+plan.Counts.Replace > 0
 }
 
+// partial reports whether the entry's plan may leave out some of what the change asks for.
 func (e entry) partial() bool {
-	return e.current != nil && e.current.Options.Partial()
+	return e.current != nil && e.current.Options.Partial() && (!e.Terms.Extra || e.Status != run.ItemNoChanges)
 }
 
 // finished reports whether showing the entry shows the result of its run.

@@ -60,6 +60,7 @@ type Step struct {
 	Shown    string     `json:"shown"` // the run that was consented to
 	Run      string     `json:"run,omitempty"`
 	Status   StepStatus `json:"status"`
+	Partial  bool       `json:"partial,omitempty"` // the plan is targeted or refresh-only
 	Reason   Text       `json:"reason,omitempty"`
 	Rechecks int        `json:"rechecks,omitempty"` // how often it has been planned again
 	Holds    Position   `json:"holds,omitzero"`     // how much of the branch Run includes

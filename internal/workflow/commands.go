@@ -24,8 +24,8 @@ type request struct {
 
 func (p *pass) comment(ctx context.Context, hint run.Hint) error {
 	command, err := comments.Parse(hint.Body)
-	var syntax *comments.SyntaxError
-	if !errors.As(err, &syntax) && command == nil {
+	syntax, malformed := errors.AsType[*comments.SyntaxError](err)
+	if !malformed && command == nil {
 		return err
 	}
 	subject := run.PullSubject(p.id, hint.Pull)
@@ -33,8 +33,8 @@ func (p *pass) comment(ctx context.Context, hint run.Hint) error {
 		return err
 	}
 	switch {
-	case syntax != nil:
-		p.refuse(ctx, subject, "Nothing was run", "`/help` lists the commands and their flags.", syntax.Reason)
+	case malformed:
+		p.refuse(ctx, subject, "Nothing was run", "Correct the command, and post it as a new comment.", syntax.Reason)
 		return nil
 	case command.Verb == comments.Help:
 		p.notify(ctx, subject, run.Notice{Kind: run.NoticeHelp, Title: "Commands"})
@@ -161,12 +161,14 @@ func (r request) apply(ctx context.Context) error {
 	switch {
 	case r.Override != "":
 		reason, next = "There are no gates for `--override` to pass.", "Comment `/apply`."
+	case r.c.Phase == run.Closed && len(r.c.Applied) == 0:
+		reason, next = "The pull request is closed.", "Reopen it, read its plan, then comment `/apply`."
 	case r.c.Pause == run.PausedFork:
 		reason, next = "Pull requests from forks are not run.", forkAdvice
 	case r.c.Draft && r.c.Phase == run.Open:
 		reason, next = "A draft is never applied.", "Mark it ready for review, read its plan, then comment `/apply`."
 	case len(r.c.Problems) > 0:
-		reason, next = "It could not be planned: "+run.Code(r.c.Problems[0].String()), "Mend that, and push."
+		reason, next = "It could not be planned: "+run.Code(r.c.Problems[0].String()), "Fix that, and push."
 	}
 	if reason != "" {
 		r.refuse(ctx, r.c.Subject, "Nothing was applied", next, reason)

@@ -63,7 +63,7 @@ func (p *pass) orderMerge(ctx context.Context, c *run.Change, pull run.Pull) err
 				return err
 			}
 			if why = consent.NotOnMerge(shown, item.Terms); why == "" && len(cautions) > 0 {
-				why = "a merge is not consent enough for this plan"
+				why = "a plan with such a warning needs `/apply`"
 			}
 		}
 		if item.Terms.Why = why; why == "" {
@@ -84,6 +84,7 @@ func (p *pass) orderApply(ctx context.Context, c *run.Change, states map[string]
 		return err
 	}
 	underway := p.underway(c)
+	var next run.Text
 	for i := range c.Items {
 		item := &c.Items[i]
 		var shown *run.Run
@@ -102,6 +103,9 @@ func (p *pass) orderApply(ctx context.Context, c *run.Change, states map[string]
 				return err
 			}
 		}
+		if item.PlanOnly == "" && (item.Terms.OnComment || c.Phase != run.Open) {
+			next = "Once the plan that you want is shown, comment `/apply` again. `/plan` makes a new one."
+		}
 		if why != "" {
 			order.Skipped = append(order.Skipped, about(item.Target.Name, why))
 		} else {
@@ -111,7 +115,7 @@ func (p *pass) orderApply(ctx context.Context, c *run.Change, states map[string]
 	switch order.Seq = p.nextSeq(); {
 	case p.place(c, order):
 	case len(order.Skipped) > 0:
-		p.refuse(ctx, c.Subject, "Nothing was applied", "Once the plan that you want is shown, comment `/apply` again. `/plan` makes a new one.", order.Skipped...)
+		p.refuse(ctx, c.Subject, "Nothing was applied", next, order.Skipped...)
 	default:
 		p.notify(ctx, c.Subject, run.Notice{Kind: run.NoticeInfo, Title: "There is nothing to apply", Next: "No plan here has changes. `/plan` looks again."})
 	}
@@ -121,7 +125,7 @@ func (p *pass) orderApply(ctx context.Context, c *run.Change, states map[string]
 var needNoApply = []run.ItemStatus{run.ItemNoChanges, run.ItemApplied, run.ItemForgotten}
 
 func stepFor(item *run.Item, shown *run.Run) run.Step {
-	return run.Step{State: item.Target.State, Name: item.Target.Name, Shown: shown.ID, Status: run.StepPending}
+	return run.Step{State: item.Target.State, Name: item.Target.Name, Shown: shown.ID, Partial: shown.Options.Partial(), Status: run.StepPending}
 }
 
 // place queues an order, unless it has no steps.

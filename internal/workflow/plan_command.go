@@ -29,7 +29,7 @@ func (r request) plan(ctx context.Context) error {
 		return err
 	}
 	if len(c.Problems) > 0 {
-		r.refuse(ctx, c.Subject, "Nothing was planned", "Mend that, and push.", run.Code(c.Problems[0].String()))
+		r.refuse(ctx, c.Subject, "Nothing was planned", "Fix that, and push.", run.Code(c.Problems[0].String()))
 		return nil
 	}
 	names, err := r.selectWorkspaces(ctx, rev)

@@ -141,12 +141,6 @@ func (p *pass) announce(ctx context.Context, c *run.Change) {
 		}
 		if item.Status == run.ItemReady || item.Status == run.ItemFailed || item.Status == run.ItemNoChanges && c.Phase == run.Open {
 			notice.Runs = append(notice.Runs, item.Run)
-			if item.Terms.Why != "" {
-				notice.Lines = append(notice.Lines, about(item.Target.Name, item.Terms.Why))
-			}
-			for _, caution := range item.Cautions {
-				notice.Lines = append(notice.Lines, run.Code(item.Target.Name)+": "+caution)
-			}
 		}
 	}
 	switch c.Phase {

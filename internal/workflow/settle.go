@@ -148,7 +148,7 @@ func (p *pass) aimAtTip(ctx context.Context, c *run.Change, item *run.Item) (boo
 		return false, p.dropRun(ctx, item)
 	case now.refusal != "":
 		item.Terms.Due = ""
-		item.Problems = []run.Problem{{Message: "the configuration at the tip of " + c.Branch + " has errors; the commit that mends them plans this workspace"}}
+		item.Problems = []run.Problem{{Message: "the configuration at the tip of " + c.Branch + " has errors; the commit that fixes them plans this workspace"}}
 		return false, p.dropRun(ctx, item)
 	}
 	item.Target, item.Holds, item.Problems = now.target, now.holds, now.problems

@@ -1,0 +1,70 @@
+package workflow
+
+import (
+	"slices"
+
+	"tfbot/internal/run"
+)
+
+// orderNotices are the comments that an ended order is due: one for its applies, and one for the plans that changed.
+func orderNotices(c *run.Change, order *run.Order) []run.Notice {
+	applied := run.Notice{Kind: run.NoticeApplied, Title: "Applied"}
+	changed := run.Notice{Kind: run.NoticePlan, Title: "Not applied: the plan is no longer the one that was approved", Next: "Read the new plan, then comment `/apply`."}
+	left := slices.Clone(order.Skipped)
+	for _, step := range order.Steps {
+		switch step.Status {
+		case run.StepFailed:
+			applied.Title, applied.Next = "The apply did not finish", "tfbot never retries an apply. It is planning what remains: read that plan, then comment `/apply`."
+			applied.Runs = append(applied.Runs, step.Run)
+		case run.StepApplied:
+			applied.Runs = append(applied.Runs, step.Run)
+		case run.StepChanged:
+			changed.Runs, changed.Lines = append(changed.Runs, step.Run), append(changed.Lines, about(step.Name, step.Reason))
+		case run.StepDropped:
+			// What a merge left is announced with the plan of the tip.
+			if order.Via != run.ViaMerge {
+				left = append(left, about(step.Name, step.Reason))
+			}
+		default:
+		}
+	}
+	var notices []run.Notice
+	for _, notice := range []run.Notice{applied, changed} {
+		if len(notice.Runs) > 0 {
+			notices = append(notices, notice)
+		}
+	}
+	switch {
+	case len(notices) > 0:
+		for _, line := range left {
+			notices[0].Lines = append(notices[0].Lines, "Not applied: "+line)
+		}
+		if notices[0].Next == "" && len(left) == 0 && c.Phase == run.Open {
+			notices[0].Next = afterApplying(c, order) + " Until this is merged or closed, it keeps its locks."
+		}
+		return notices
+	case len(left) > 0:
+		return []run.Notice{{Kind: run.NoticeRefused, Title: "Nothing was applied", Lines: left, Next: "Read the current plan, then comment `/apply` again."}}
+	case order.Via != run.ViaMerge:
+		return []run.Notice{{Kind: run.NoticeInfo, Title: "There is nothing left to apply", Next: "The infrastructure already matches."}}
+	}
+	return nil
+}
+
+// afterApplying says what an open pull request still needs.
+func afterApplying(c *run.Change, order *run.Order) run.Text {
+	applied := map[string]bool{}
+	for _, step := range order.Steps {
+		applied[step.State] = !step.Partial
+	}
+	var remaining []string
+	for _, item := range c.Items {
+		if !applied[item.Target.State] && !slices.Contains(needNoApply, item.Status) || order.Epoch != c.Epoch {
+			remaining = append(remaining, item.Target.Name)
+		}
+	}
+	if len(remaining) > 0 {
+		return "The plan comment shows what is left for " + run.Codes(remaining) + "."
+	}
+	return "Merge, so that " + run.Code(c.Branch) + " matches what is live."
+}
