@@ -74,3 +74,10 @@ type File struct {
 	ID   string // a hash of its content
 	Size int64
 }
+
+// Review is one review of a pull request.
+type Review struct {
+	Login  string
+	State  string // APPROVED, CHANGES_REQUESTED, DISMISSED or COMMENTED
+	Commit string // the head that it was given for
+}
