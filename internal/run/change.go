@@ -39,11 +39,18 @@ type Change struct {
 	Fork    bool    `json:"fork,omitempty"`
 	Pause   Pause   `json:"pause,omitempty"`
 
+	// EarlierHeads are a fork's last few heads, which an abbreviated hash could also mean.
+	EarlierHeads []string `json:"earlierHeads,omitempty"`
+	// Approvers are the writers who approve of Head. They are for display: an apply asks GitHub.
+	Approvers []string `json:"approvers,omitempty"`
+
 	// Epoch grows with each new head or base, and on closing and reopening. Plans of another epoch are void.
 	Epoch int `json:"epoch"`
 	// Before is the branch's commit without this work, and Tip the one that the items were worked out from.
 	Before string `json:"before,omitempty"`
 	Tip    string `json:"tip,omitempty"`
+	// Rules stands for the default branch's rules and the server's settings that the items were worked out under.
+	Rules string `json:"rules,omitempty"`
 	// Landed is where the work reached the branch.
 	Landed Position `json:"landed,omitzero"`
 
@@ -54,6 +61,8 @@ type Change struct {
 	// plans made before it are used up.
 	Applied map[string]Target `json:"applied,omitempty"`
 	Spent   map[string]int64  `json:"spent,omitempty"`
+	// AppliedOn is the base that it had when it last applied.
+	AppliedOn string `json:"appliedOn,omitempty"`
 	// Unlocking lists runs for /unlock --state that are still to be answered.
 	Unlocking []string `json:"unlocking,omitempty"`
 
@@ -73,8 +82,10 @@ func (c *Change) CheckCommit() string {
 
 // Item returns the change's item for a state, or nil.
 func (c *Change) Item(state string) *Item {
-	if i := slices.IndexFunc(c.Items, func(item Item) bool { return item.Target.State == state }); i >= 0 {
-		return &c.Items[i]
+	for i := range c.Items {
+		if c.Items[i].Target.State == state {
+			return &c.Items[i]
+		}
 	}
 	return nil
 }
@@ -118,6 +129,9 @@ type Item struct {
 	Waiting  Text   `json:"waiting,omitempty"`
 	Holder   Text   `json:"holder,omitempty"` // another pull request that holds its lock, whose work this plan may undo
 
+	Denials []Problem `json:"denials,omitempty"` // what policy has against its plan
+	Gates   []Text    `json:"gates,omitempty"`   // what it still needs before it can be applied
+
 	Terms Terms `json:"terms"`
 }
 
@@ -129,14 +143,23 @@ type Terms struct {
 	Notes     []Text `json:"notes,omitempty"` // those that hold for any plan of it
 	Why       Text   `json:"why,omitempty"`   // what kept a merge from applying it
 
+	Gates Gates    `json:"gates,omitzero"`
+	Names []string `json:"names,omitempty"` // the names under which the default branch may have its state
+
 	Due      Cause  `json:"due,omitempty"`      // it needs a plan, for this cause
-	Reviewed string `json:"reviewed,omitempty"` // the run that Notes and Cautions were worked out for
+	Reviewed string `json:"reviewed,omitempty"` // the run and the policy that Notes, Cautions and Denials were worked out for
 	Over     bool   `json:"over,omitempty"`     // the change is no longer open, and has nothing left to do here
 }
 
 // Appliable reports whether /apply has anything to do for the item.
 func (i Item) Appliable() bool {
 	return i.Status == ItemReady && i.PlanOnly == ""
+}
+
+// Gates are what an apply needs besides consent.
+type Gates struct {
+	Approvals int        `json:"approvals,omitempty"`
+	By        [][]string `json:"by,omitempty"` // whoever applies must be in each of these lists of users and teams
 }
 
 // Identifiers of the buttons on check runs. That of an Apply button is made by ApplyButton.
@@ -156,6 +179,11 @@ func ApplyButton(items []Item) string {
 	slices.Sort(ids)
 	sum := sha256.Sum256([]byte(strings.Join(ids, " ")))
 	return ApplyButtonPrefix + hex.EncodeToString(sum[:7])
+}
+
+// TrustButton is the identifier of a button that lets one commit of a fork run.
+func TrustButton(head string) string {
+	return "trust:" + head[:min(len(head), 14)]
 }
 
 // NoticeKind says what a notice is about.

@@ -32,6 +32,7 @@ type Order struct {
 	At        time.Time   `json:"at"`  // by GitHub's clock
 	Seq       int64       `json:"seq"` // its place in the repository's sequence
 	Status    OrderStatus `json:"status"`
+	Override  string      `json:"override,omitempty"` // why the gates were passed over
 	Steps     []Step      `json:"steps"`
 	Skipped   []Text      `json:"skipped,omitempty"` // workspaces that were asked for and not applied, and why
 	Told      bool        `json:"told,omitempty"`    // the subject has been told that it waits
@@ -107,6 +108,9 @@ type Ledger struct {
 	// Holds is how much of the branch Live includes. No commit before Floor may be applied.
 	Holds Position `json:"holds,omitzero"`
 	Floor Position `json:"floor,omitzero"`
+
+	Names     []string `json:"names,omitempty"` // those that its workspace had before a move or a removal
+	Forgotten bool     `json:"forgotten,omitempty"`
 
 	LastApply   string `json:"lastApply,omitempty"` // the last run that was applied in full
 	Interrupted bool   `json:"interrupted,omitempty"`
