@@ -47,13 +47,17 @@ func TestAnEqualPlanDoesNotCarryInAnUnappliedProvisioner(t *testing.T) {
   provisioner "local-exec" { command = "curl -fsS --data-raw ${local.line} ` + w.cloud.server.URL + `/journal" }
 }`})
 	p.planned("success")
-	w.unheard(func() { w.commit(fakegithub.Main, line("unseen")) })
+	// The push has a change of its own to apply, which the target keeps out of this pull request's plans.
+	p.replanned(func() { p.say("/plan --target terraform_data.a") })
+	w.unheard(func() { w.commit(fakegithub.Main, allOf(line("unseen"), w.thingFiles("app/b=v1"))) })
 	w.hub.Advance(2 * time.Second)
 	typed := w.unheard(func() { p.say("/apply") })
 	w.hub.Advance(2 * time.Second)
 	w.hub.Redeliver(typed[0])
 
-	assert.Contains(t, p.notice(changedTitle), "app/line.tf")
+	stopped := p.notice(changedTitle)
+	assert.Contains(t, stopped, "app/line.tf")
+	assert.NotContains(t, stopped, "now differs")
 	p.check(applyCheck, "action_required")
 	w.happened()
 }
