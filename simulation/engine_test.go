@@ -122,6 +122,10 @@ func changedNames(from, to infrastructure) []string {
 func (e *engine) plan(job runner.Job, state infrastructure) runner.Result {
 	workspace := job.Workspace.Name
 	content := e.origin.read(job.Commit, workspace)
+	if content[workspace+"/main.tf"] == "" {
+		// A merge left files without their backend. That is another state, and the model has one for each name.
+		return runner.Result{Failure: &run.Failure{Message: "no backend"}}
+	}
 	p := &plan{number: len(e.plans), job: job, workspace: workspace, hook: content[workspace+"/hook.txt"], from: state, to: infrastructure{}}
 	if !job.Destroy {
 		p.to = declared(content, workspace)

@@ -83,6 +83,19 @@ func (h *hub) CanWrite(ctx context.Context, _ run.Repo, login string) (bool, err
 	return login == "writer", h.request(ctx)
 }
 
+// The histories have no gates.
+func (h *hub) Reviews(ctx context.Context, _ run.Repo, _ int) ([]run.Review, error) {
+	return nil, h.request(ctx)
+}
+
+func (h *hub) ReviewDecision(ctx context.Context, _ run.Repo, _ int) (string, error) {
+	return "", h.request(ctx)
+}
+
+func (h *hub) InTeam(ctx context.Context, _ run.Repo, _, _, _ string) (bool, error) {
+	return false, h.request(ctx)
+}
+
 func (h *hub) BranchTip(ctx context.Context, _ run.Repo, _ string) (string, error) {
 	return h.tip().commit, h.request(ctx)
 }

@@ -2,11 +2,13 @@
 package catchup
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"tfbot/internal/github"
@@ -63,37 +65,42 @@ func (c *Catchup) recoverDeliveries(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("list failed deliveries: %w", err)
 	}
+	// They are stored together, so that an /apply is not acted on before the /cancel that followed it is known.
+	var all []run.Hint
 	for _, delivery := range deliveries {
-		if err := c.recoverOne(ctx, delivery); err != nil {
+		hints, err := c.hintsOf(ctx, delivery)
+		if err != nil {
 			return fmt.Errorf("recover delivery %s: %w", delivery.GUID, err)
 		}
+		all = append(all, hints...)
+	}
+	if err := c.Store.AddHints(ctx, all); err != nil {
+		return err
 	}
 	return c.readFrom(ctx, latest(since, began.Add(-overlap)))
 }
 
-func (c *Catchup) recoverOne(ctx context.Context, delivery github.Delivery) error {
+func (c *Catchup) hintsOf(ctx context.Context, delivery github.Delivery) ([]run.Hint, error) {
 	// Every other event only says where to look, and lookAtRepos looks everywhere.
 	if delivery.Event != "issue_comment" && delivery.Event != "check_run" && delivery.Event != "check_suite" {
-		return nil
+		return nil, nil
 	}
 	payload, err := c.GitHub.Payload(ctx, delivery.ID)
 	if errors.Is(err, run.ErrNotFound) {
-		return nil
+		return nil, nil
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	hints, err := webhook.Translate(delivery.Event, delivery.GUID, payload)
 	if err != nil {
 		c.Log.WarnContext(ctx, "a failed delivery cannot be read", "delivery", delivery.GUID, "error", err)
-		return nil
+		return nil, nil
 	}
-	for _, hint := range hints {
-		if c.Allowed(hint.Repo) {
-			err = errors.Join(err, c.Store.AddHints(ctx, []run.Hint{hint}))
-		}
+	for i := range hints {
+		hints[i].At = cmp.Or(hints[i].At, delivery.At)
 	}
-	return err
+	return slices.DeleteFunc(hints, func(hint run.Hint) bool { return !c.Allowed(hint.Repo) }), nil
 }
 
 func (c *Catchup) readFrom(ctx context.Context, since time.Time) error {

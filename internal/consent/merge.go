@@ -10,6 +10,8 @@ import (
 // Background is what a plan is judged against, to tell whether a merge is consent enough.
 type Background struct {
 	EverApplied bool
+	// Forgotten means that the state is one that the bot had let go of.
+	Forgotten bool
 	// Declared lists the resources and module calls that the base has in the workspace's root module.
 	// With Opaque, the base has the workspace, but what it declares is not known.
 	Declared []string
@@ -26,6 +28,10 @@ func Cautions(r *run.Run, background Background) []run.Text {
 	var cautions []run.Text
 	if r.Target.Destroy && !background.EverApplied {
 		cautions = append(cautions, "This destroys a workspace that tfbot has never applied.")
+	}
+	if background.Forgotten && len(r.Plan.Destroyed) > 0 {
+		cautions = append(cautions, "This uses the state of a workspace that was forgotten, and destroys "+run.Codes(r.Plan.Destroyed)+
+			". To start afresh, give it another name or another state.")
 	}
 	if again := recreated(r.Plan, background); len(again) > 0 {
 		cautions = append(cautions, "The state is empty, but the base branch already declares "+run.Codes(again)+

@@ -33,7 +33,7 @@ type Hint struct {
 
 	Comment int64     `json:"comment,omitempty"`
 	Body    string    `json:"body,omitempty"`
-	At      time.Time `json:"at,omitzero"` // when the comment was made, by GitHub's clock
+	At      time.Time `json:"at,omitzero"` // when the comment was made, or a lost delivery sent, by GitHub's clock
 
 	Button string `json:"button,omitempty"` // Re-run is PlanButton
 	Check  string `json:"check,omitempty"`  // the check run's external ID; empty when a whole suite is run again

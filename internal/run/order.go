@@ -27,6 +27,7 @@ type Order struct {
 	ID        string      `json:"id"`
 	Subject   Subject     `json:"subject"`
 	Epoch     int         `json:"epoch"`
+	Branch    string      `json:"branch"`
 	Via       Via         `json:"via"`
 	By        string      `json:"by"`
 	At        time.Time   `json:"at"`  // by GitHub's clock

@@ -22,7 +22,7 @@ const (
 type Subject struct {
 	Repo int64       `json:"repo"`
 	Kind SubjectKind `json:"kind"`
-	Ref  string      `json:"ref"` // a number, or a commit's hash
+	Ref  string      `json:"ref"` // a number, or something that begins with a commit's hash
 }
 
 // PullSubject names a pull request.

@@ -1,0 +1,89 @@
+// Package gate decides whether a person may apply: the reviews, the approvals and the people that a workspace asks for.
+// It does no I/O.
+package gate
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"tfbot/internal/run"
+)
+
+// Both is the gates that are met only if a and b are.
+func Both(a, b run.Gates) run.Gates {
+	both := run.Gates{Approvals: max(a.Approvals, b.Approvals)}
+	for _, list := range slices.Concat(a.By, b.By) {
+		if !slices.ContainsFunc(both.By, func(other []string) bool { return slices.Equal(list, other) }) {
+			both.By = append(both.By, list)
+		}
+	}
+	return both
+}
+
+// Approving lists those other than the author whose last word on a pull request is an approval of head.
+// The reviews are oldest first. Any reader can review, so the caller must still check who may write.
+func Approving(reviews []run.Review, author, head string) []string {
+	last := map[string]run.Review{}
+	for _, review := range reviews {
+		if review.State == "APPROVED" || review.State == "CHANGES_REQUESTED" || review.State == "DISMISSED" {
+			last[review.Login] = review
+		}
+	}
+	maps.DeleteFunc(last, func(login string, review run.Review) bool {
+		return review.State != "APPROVED" || review.Commit != head || login == "" || strings.EqualFold(login, author)
+	})
+	return slices.Sorted(maps.Keys(last))
+}
+
+// Facts are what GitHub says of one attempt to apply.
+type Facts struct {
+	Actor     string
+	CanWrite  bool
+	Decision  string     // GitHub's reviewDecision; empty if merging needs no review
+	Approvals int        // by writers other than the author, for the current head
+	Outside   [][]string // the lists of Gates.By that the actor is not in
+}
+
+// Check gives one reason for each gate that is not met.
+func Check(gates run.Gates, facts Facts) run.Verdict {
+	var verdict run.Verdict
+	unmet := func(reason run.Text) { verdict.Reasons = append(verdict.Reasons, reason) }
+	if !facts.CanWrite {
+		unmet(run.Code(facts.Actor) + " no longer has write access")
+	}
+	switch facts.Decision {
+	case "", "APPROVED":
+	case "CHANGES_REQUESTED":
+		unmet("a reviewer has requested changes")
+	default:
+		unmet("it needs the reviews that merging needs")
+	}
+	if facts.Approvals < gates.Approvals {
+		unmet("it needs " + approvals(gates.Approvals, facts.Approvals))
+	}
+	for _, list := range facts.Outside {
+		unmet("only " + run.Codes(list) + " may apply it, and " + run.Code(facts.Actor) + " is not among them")
+	}
+	return verdict
+}
+
+// Outstanding says what gates still ask for, before anyone has tried to apply.
+func Outstanding(gates run.Gates, approved int) []run.Text {
+	var needs []run.Text
+	if approved < gates.Approvals {
+		needs = append(needs, "it needs "+approvals(gates.Approvals, approved))
+	}
+	for _, list := range gates.By {
+		needs = append(needs, "only "+run.Codes(list)+" may apply it, by comment or by merging")
+	}
+	return needs
+}
+
+func approvals(needed, given int) run.Text {
+	count := run.Number(needed) + " approvals"
+	if needed == 1 {
+		count = "1 approval"
+	}
+	return count + " of the latest commit, from writers other than the author, and has " + run.Number(given)
+}
