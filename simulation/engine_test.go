@@ -145,7 +145,7 @@ func (e *engine) plan(job runner.Job, state infrastructure) runner.Result {
 		asJSON = append(asJSON, fmt.Sprintf(`{"address":%q,"change":{"actions":[%q],"before":%q,"after":%q}}`, address, action, p.from[name], p.to[name]))
 	}
 	e.plans = append(e.plans, p)
-	if !result.HasChanges {
+	if !result.HasChanges && job.Pull != 0 {
 		e.judge.blessed[workspace+p.hook] = true
 	}
 	e.note(fmt.Sprintf("  plan-%d: run %s, #%d at %.7s, %s: %s hook %s", p.number, filepath.Base(job.Dir), job.Pull, job.Commit, workspace, p.changes, p.hook))

@@ -46,7 +46,7 @@ type judge struct {
 	applying  map[string]bool
 	newest    map[string]int  // by workspace, the newest commit of main that an apply held
 	holder    map[string]int  // by workspace, the open pull request that applied it
-	blessed   map[string]bool // hooks that were applied, or found to need no apply
+	blessed   map[string]bool // hooks that were applied, or shown on a pull request to need no apply
 	cancelled map[int]bool
 	unlocked  bool
 }

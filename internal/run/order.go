@@ -106,6 +106,8 @@ type Ledger struct {
 	Live  Target  `json:"live,omitzero"`
 	Dirty bool    `json:"dirty,omitempty"`
 	By    Subject `json:"by,omitzero"` // who last changed it
+	// Seen is Live, but for direct pushes that needed no change: nobody was shown what those did to scripts and provisioners.
+	Seen Target `json:"seen,omitzero"`
 	// Holds is how much of the branch Live includes. No commit before Floor may be applied.
 	Holds Position `json:"holds,omitzero"`
 	Floor Position `json:"floor,omitzero"`
