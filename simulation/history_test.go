@@ -118,6 +118,7 @@ func (h *history) restartIfDead() {
 	}
 	h.life, h.kill = context.WithCancel(h.t.Context())
 	h.dead = false
+	require.NoError(h.t, workflow.Restarted(context.WithoutCancel(h.life), h.store, h.now))
 }
 
 // ended puts back a job that did not succeed, as the queue does.

@@ -9,7 +9,10 @@ import (
 
 	"tfbot/internal/run"
 	"tfbot/internal/store"
+	"tfbot/internal/workflow"
 )
+
+const startPatience = 3 * time.Second
 
 // Run serves until ctx ends. It then starts no new run, and returns once the running applies have finished.
 func (s *Server) Run(ctx context.Context) (err error) {
@@ -20,16 +23,27 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	go func() { served <- s.http.Serve(s.listener) }()
 	defer func() { err = errors.Join(err, s.stopServing(lasting)) }()
 
-	workers, err := s.store.Work(lasting, s.settings.Workers, s.handlers, s.log)
-	if err != nil {
+	if err := workflow.Restarted(ctx, s.store, time.Now()); err != nil {
 		return err
 	}
 	chores, stopChores := context.WithCancel(ctx)
 	var running sync.WaitGroup
+	defer running.Wait()
+	defer stopChores()
+	// Commands that were missed are stored before any work is taken up, unless GitHub is slow to tell of them.
 	caughtUp := make(chan struct{})
 	running.Go(func() { s.every(chores, s.settings.Catchup, "catch up with GitHub", s.catchup.Once, caughtUp) })
+	select {
+	case <-caughtUp:
+	case <-time.After(startPatience):
+	}
+	workers, err := s.store.Work(lasting, s.settings.Workers, s.handlers, s.log)
+	if err != nil {
+		return err
+	}
 	running.Go(func() { s.every(chores, time.Hour, "clean up", s.cleanUp, make(chan struct{})) })
-	s.awaitFirstLook(ctx, caughtUp, workers)
+	// A push right after the very first start is not to be adopted as old.
+	awaitIdle(ctx, workers, startPatience, run.JobDecide)
 	s.ready.Store(true)
 	s.log.InfoContext(ctx, "ready", "listen", s.listener.Addr().String(), "workers", s.settings.Workers, "repos", s.settings.AllowedRepos)
 
@@ -41,22 +55,11 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	}
 	s.ready.Store(false)
 	stopChores()
-	running.Wait()
 	s.log.InfoContext(lasting, "stopping: waiting for running applies")
 	s.executor.Drain()
 	// What is not reported now is reported at the next start.
 	awaitIdle(lasting, workers, 5*time.Second, run.JobDecide, run.JobReport)
 	return errors.Join(err, workers.Stop(lasting))
-}
-
-// awaitFirstLook gives the first catch-up a moment, so that a push right after the first start is not adopted as old.
-func (s *Server) awaitFirstLook(ctx context.Context, caughtUp <-chan struct{}, workers *store.Workers) {
-	const patience = 3 * time.Second
-	select {
-	case <-caughtUp:
-		awaitIdle(ctx, workers, patience, run.JobDecide)
-	case <-time.After(patience):
-	}
 }
 
 func awaitIdle(ctx context.Context, workers *store.Workers, patience time.Duration, kinds ...run.JobKind) {
