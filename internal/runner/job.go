@@ -36,6 +36,10 @@ type Job struct {
 
 	Env     map[string]string `json:"env,omitempty"`     // what tasks get from the server
 	Secrets []string          `json:"secrets,omitempty"` // values to mask in all output
+	// Files are secret. Each is written outside the checkout, at a path that is the same for every operation, and
+	// the variable that its key names holds that path. Contents are masked, and removed when the job ends.
+	Files    map[string][]byte `json:"files,omitempty"`
+	Readable []string          `json:"readable,omitempty"` // more paths that the tasks may read
 
 	GitHubURL   string     `json:"githubURL"`
 	GitHubToken string     `json:"githubToken,omitempty"` // for fetching from that host alone
