@@ -84,6 +84,18 @@ func (p *parser) relative(n *yaml.Node, what string) string {
 	return ""
 }
 
+// folder reads the path of one directory, from the repository's root.
+func (p *parser) folder(n *yaml.Node, what string) string {
+	dir := p.relative(n, what)
+	switch {
+	case Escapes(dir):
+		p.fail(n, "%s leaves the repository: %s (it is relative to the repository's root)", what, dir)
+	case strings.Contains(dir, "*"):
+		p.fail(n, "%s takes folders, not globs: %s (a folder includes all below it)", what, dir)
+	}
+	return dir
+}
+
 // glob reads a path or a pattern that starts at the repository's root.
 func (p *parser) glob(n *yaml.Node, what string) string {
 	pattern := p.relative(n, what)

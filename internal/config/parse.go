@@ -85,10 +85,11 @@ func (p *parser) file(root *yaml.Node, file *File) {
 		"discover":   func(n *yaml.Node) { discover = n },
 		"exclude":    func(n *yaml.Node) { file.Exclude = p.list(n, "exclude", p.glob) },
 		"forget":     func(n *yaml.Node) { file.Forget = p.list(n, "forget", p.name) },
+		"policies":   func(n *yaml.Node) { file.Policies = p.list(n, "policies", p.folder) },
 		"apply":      func(n *yaml.Node) { p.apply(n, &file.Defaults.Rules) },
 		"defaults":   func(n *yaml.Node) { defaults = n },
 		"workspaces": func(n *yaml.Node) { workspaces = n },
-	}, "policies", "catalog", "backends", "providers")
+	}, "catalog", "backends", "providers")
 
 	file.Discover = workspaces == nil
 	if discover != nil {
@@ -126,18 +127,4 @@ func (p *parser) workspaces(items []*yaml.Node, base entry) []Workspace {
 		all = append(all, w)
 	}
 	return all
-}
-
-func (p *parser) apply(n *yaml.Node, rules *Rules) {
-	p.fields(n, "apply", readers{
-		"on": func(n *yaml.Node) {
-			triggers := p.list(n, "apply.on", func(n *yaml.Node, what string) string {
-				return p.oneOf(n, what, "comment", "merge")
-			})
-			if len(n.Content) == 0 && len(triggers) == 0 {
-				p.fail(n, "apply.on needs comment, merge or both")
-			}
-			rules.OnComment, rules.OnMerge = slices.Contains(triggers, "comment"), slices.Contains(triggers, "merge")
-		},
-	}, "approvals", "by", "automerge")
 }

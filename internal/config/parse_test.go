@@ -223,8 +223,8 @@ func TestRefuses(t *testing.T) {
 func TestRefusesWhatThisVersionCannotHonour(t *testing.T) {
 	texts := []string{"defaults: {engine: terragrunt}"}
 	for format, keys := range map[string]string{
-		"%s: x":                         "backends providers policies catalog",
-		"apply: {%s: x}":                "approvals by automerge",
+		"%s: x":                         "backends providers catalog",
+		"apply: {%s: x}":                "automerge",
 		"workspaces: [{dir: a, %s: x}]": "dependsOn owner refs outputs backend providers service bind tunnels drift engineVersion",
 	} {
 		for key := range strings.FieldsSeq(keys) {

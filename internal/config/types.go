@@ -14,6 +14,7 @@ type File struct {
 	Discover   bool
 	Exclude    []string
 	Forget     []string
+	Policies   []string  // folders of Rego, from the repository's root
 	Defaults   Workspace // what a discovered workspace gets; it has no name or directory
 	Workspaces []Workspace
 }
@@ -48,6 +49,9 @@ type Rules struct {
 	OnComment    bool   `json:"onComment"`
 	OnMerge      bool   `json:"onMerge"`
 	IgnoreDelete bool   `json:"ignoreDelete,omitempty"`
+
+	Approvals int      `json:"approvals,omitempty"`
+	By        []string `json:"by,omitempty"` // each "user" or "org/team"; empty for any writer
 }
 
 // Download is something that setup fetches into the module.
