@@ -17,6 +17,8 @@ default_permissions:
   # Hear of comments, which GitHub files under issues even on a pull request.
   # Writing is for the reaction that acknowledges a command.
   issues: write
+  # Ask whether someone is in a team that apply.by names.
+  members: read
   # Follow renames, and ask whether the author of a command has write access.
   metadata: read
   # Read pull requests, and post and edit comments on them.
@@ -32,6 +34,8 @@ default_events:
   - issue_comment
   # A pull request was opened, pushed to, retargeted, marked ready, merged or closed.
   - pull_request
+  # A review was submitted or dismissed, which can meet a gate or close it again.
+  - pull_request_review
   # A branch moved, which can outdate plans or bring changes with no pull request.
   - push
   # The repository was renamed, transferred or deleted, or has a new default branch.

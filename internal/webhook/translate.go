@@ -22,6 +22,7 @@ var ErrMalformed = errors.New("malformed event")
 
 var translators = map[string]func(*payload) []run.Hint{
 	"pull_request":              pullHints,
+	"pull_request_review":       reviewHints,
 	"issue_comment":             commentHints,
 	"push":                      pushHints,
 	"check_run":                 checkRunHints,
@@ -95,6 +96,16 @@ func pullHints(p *payload) []run.Hint {
 		return []run.Hint{hint}
 	}
 	return nil
+}
+
+// reviewHints passes over an edit, which changes only a review's text.
+func reviewHints(p *payload) []run.Hint {
+	if p.Action != "submitted" && p.Action != "dismissed" {
+		return nil
+	}
+	hint := p.hint(run.HintPull)
+	hint.Pull = p.PullRequest.Number
+	return []run.Hint{hint}
 }
 
 func commentHints(p *payload) []run.Hint {
