@@ -1,0 +1,168 @@
+package operator
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"tfbot/internal/run"
+)
+
+// Stage says whose credentials a job gets.
+type Stage string
+
+// The stages. Plan runs code that nobody has agreed to.
+const (
+	Plan  Stage = "plan"
+	Apply Stage = "apply"
+)
+
+// grant is what a rule gives to a stage.
+type grant struct {
+	values   map[string]source // by the name of the task's variable
+	readable []string
+}
+
+// source is where a value comes from: a path, an audience, or else its text.
+type source struct {
+	line     int
+	text     string
+	variable string // the server's variable that text was taken from
+	path     string
+	audience string
+
+	asFile   bool // the task's variable names a file that holds the value
+	unmasked bool
+}
+
+// Credentials are what one job is given.
+type Credentials struct {
+	Env      map[string]string
+	Files    map[string][]byte // by the variable that is to hold the file's path
+	Secrets  []string          // the values in Env that are to be masked
+	Readable []string
+}
+
+// Credentials reads what a workspace gets in a stage. Of several values for a variable, the last rule's counts.
+// Errors are fit for a pull request: they hold neither a value nor a path.
+func (f *File) Credentials(repo run.Repo, workspace string, stage Stage, mint func(audience string) (string, error)) (Credentials, error) {
+	given := Credentials{Env: map[string]string{}, Files: map[string][]byte{}}
+	sources := map[string]source{}
+	for _, r := range f.matching(repo, workspace) {
+		own := r.plan
+		if stage == Apply {
+			own = r.apply
+		}
+		for _, g := range []grant{r.both, own} {
+			maps.Copy(sources, g.values)
+			given.Readable = append(given.Readable, g.readable...)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		from := sources[name]
+		value, err := from.read(mint)
+		if err != nil {
+			return Credentials{}, fmt.Errorf("the server could not supply %s (line %d of the operator's file): %w", name, from.line, err)
+		}
+		if from.asFile {
+			given.Files[name] = value
+			continue
+		}
+		if given.Env[name] = string(value); !from.unmasked && len(value) > 0 {
+			given.Secrets = append(given.Secrets, string(value))
+		}
+	}
+	return given, nil
+}
+
+// maxVariable is a little under what Linux allows one variable.
+const maxVariable = 120 << 10
+
+func (s source) read(mint func(audience string) (string, error)) ([]byte, error) {
+	if s.audience != "" {
+		token, err := mint(s.audience)
+		return []byte(token), err
+	}
+	value := []byte(s.text)
+	if s.path != "" {
+		var err error
+		if value, err = readSmall(s.path); err != nil {
+			return nil, err
+		}
+		if !s.asFile {
+			value = bytes.TrimSpace(bytes.TrimPrefix(value, []byte("\ufeff")))
+		}
+	}
+	if !s.asFile && (len(value) > maxVariable || bytes.IndexByte(value, 0) >= 0) {
+		return nil, errors.New("a variable holds at most 120 KB, and no NUL byte; give it under files")
+	}
+	return value, nil
+}
+
+// MaxSize is the most that the operator's file, or a file that it names, may hold.
+const MaxSize = 1 << 20
+
+// readSmall leaves the path out of its errors, since people paste secrets where paths belong.
+func readSmall(path string) (data []byte, err error) {
+	defer func() {
+		if failure, ok := errors.AsType[*fs.PathError](err); ok {
+			err = fmt.Errorf("the file cannot be read: %w", failure.Err)
+		}
+	}()
+	// Opening a pipe would wait for ever.
+	if info, err := os.Stat(path); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	if data, err = io.ReadAll(io.LimitReader(file, MaxSize+1)); len(data) > MaxSize {
+		return nil, errors.New("the file is over the limit of 1 MB")
+	}
+	return data, err
+}
+
+// SecretFiles returns the paths that values are read from. Tasks must not reach them.
+func (f *File) SecretFiles() []string {
+	return f.collect(func(s source) string { return s.path })
+}
+
+// ServerVariables returns the server's variables that values are taken from.
+func (f *File) ServerVariables() []string {
+	return f.collect(func(s source) string { return s.variable })
+}
+
+// Audiences returns those for which OIDC tokens are asked.
+func (f *File) Audiences() []string {
+	return f.collect(func(s source) string { return s.audience })
+}
+
+func (f *File) collect(field func(source) string) []string {
+	var found []string
+	for _, r := range f.all() {
+		for _, g := range []grant{r.both, r.plan, r.apply} {
+			for _, s := range g.values {
+				if value := field(s); value != "" {
+					found = append(found, value)
+				}
+			}
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// reserved reports whether the bot sets or reads a variable itself.
+func reserved(name string) bool {
+	return strings.HasPrefix(name, "TFBOT_") || slices.Contains([]string{"HOME", "TMPDIR", "TF_DATA_DIR", "TF_WORKSPACE"}, name)
+}

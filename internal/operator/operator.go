@@ -1,0 +1,135 @@
+// Package operator reads the operator's file: what each repository and workspace is given, and what it may do.
+// No repository can change any of it.
+package operator
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"tfbot/internal/config"
+	"tfbot/internal/run"
+)
+
+// File is a valid operator's file. A nil File is an empty one.
+type File struct {
+	rules []rule
+}
+
+type rule struct {
+	repos      []string
+	workspaces []string // nil for all
+
+	both, plan, apply grant
+
+	approvals     int
+	by            []string
+	overriders    []string
+	modules       []string
+	scripts       *bool
+	replaceBodies *bool
+}
+
+func (f *File) all() []rule {
+	if f == nil {
+		return nil
+	}
+	return f.rules
+}
+
+// matching returns a workspace's rules, in the file's order.
+func (f *File) matching(repo run.Repo, workspace string) []rule {
+	return slices.DeleteFunc(slices.Clone(f.all()), func(r rule) bool {
+		return !matchesRepo(r.repos, repo) || r.workspaces != nil && !slices.ContainsFunc(r.workspaces, func(glob string) bool {
+			return glob == "*" || doublestar.MatchUnvalidated(glob, workspace)
+		})
+	})
+}
+
+// matchesRepo ignores case, as GitHub does.
+func matchesRepo(globs []string, repo run.Repo) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		matched, err := path.Match(strings.ToLower(glob), strings.ToLower(repo.FullName()))
+		return glob == "*" || err == nil && matched
+	})
+}
+
+// Gates are the least that an apply needs, whatever its repository says.
+type Gates struct {
+	Approvals int
+	By        [][]string // users and org/team names; the actor must be in each list
+}
+
+// Gates returns the gates of every matching rule together.
+func (f *File) Gates(repo run.Repo, workspace string) Gates {
+	var gates Gates
+	for _, r := range f.matching(repo, workspace) {
+		gates.Approvals = max(gates.Approvals, r.approvals)
+		if r.by != nil {
+			gates.By = append(gates.By, slices.Clone(r.by))
+		}
+	}
+	return gates
+}
+
+// Overriders returns the users and org/team names that may use /apply --override.
+func (f *File) Overriders(repo run.Repo) []string {
+	var names []string
+	for _, r := range f.all() {
+		if matchesRepo(r.repos, repo) {
+			names = append(names, r.overriders...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Modules returns a test for the other repositories that a workspace may fetch from, or nil if there are none.
+func (f *File) Modules(repo run.Repo, workspace string) func(run.Repo) bool {
+	var globs []string
+	for _, r := range f.matching(repo, workspace) {
+		globs = append(globs, r.modules...)
+	}
+	if globs == nil {
+		return nil
+	}
+	return func(other run.Repo) bool { return matchesRepo(globs, other) }
+}
+
+// Permit returns an error if a workspace has scripts that it may not have. Deleting a workspace is judged by the
+// tasks that then run, as its entry can no longer be changed.
+func (f *File) Permit(repo run.Repo, ws config.Workspace, destroy bool) error {
+	scripts, replaceBodies := true, false
+	for _, r := range f.matching(repo, ws.Name) {
+		if r.scripts != nil {
+			scripts = *r.scripts
+		}
+		if r.replaceBodies != nil {
+			replaceBodies = *r.replaceBodies
+		}
+	}
+	var scripted, replaced []string
+	for _, task := range slices.Sorted(maps.Keys(ws.Tasks)) {
+		plain, deleting := strings.CutSuffix(string(task), string(run.Task("").For(true)))
+		if script := ws.Tasks[task]; script.Run == "" && script.Source == "" || destroy && !deleting {
+			continue
+		}
+		scripted = append(scripted, string(task))
+		if run.Task(plain) == run.PlanTask || run.Task(plain) == run.ApplyTask {
+			replaced = append(replaced, string(task))
+		}
+	}
+	switch {
+	case !scripts && scripted != nil:
+		return fmt.Errorf("this server allows the workspace no scripts, but it has: %s. Remove them from its tasks, or ask the operator for scripts: true",
+			strings.Join(scripted, ", "))
+	case !replaceBodies && replaced != nil:
+		return fmt.Errorf("this server does not allow the workspace to replace the body of: %s. Use a task before or after it, or ask the operator for replaceBodies: true",
+			strings.Join(replaced, ", "))
+	}
+	return nil
+}
