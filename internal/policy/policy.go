@@ -1,0 +1,98 @@
+// Package policy judges plans by Rego, with Conftest's conventions. It fails closed: a policy that cannot be read,
+// compiled or evaluated denies every plan, and says why.
+package policy
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/open-policy-agent/opa/v1/ast"
+
+	"tfbot/internal/run"
+	"tfbot/internal/workspace"
+)
+
+const (
+	timeLimit = 10 * time.Second // for all rules together, on one plan
+
+	maxFiles     = 1000
+	maxFileSize  = 1 << 20
+	maxTotalSize = 8 << 20
+	maxPlanSize  = 64 << 20
+
+	maxMessages    = 100 // denials, and as many warnings
+	maxMessageSize = 2000
+
+	cached = 32
+)
+
+// Policy is the compiled content of some folders. It is safe for concurrent use. A nil Policy allows everything.
+type Policy struct {
+	digest   string
+	problems []run.Problem // if there are any, the rest is not set
+	compiler *ast.Compiler
+	data     ast.Object
+	rules    []rule
+	limit    time.Duration
+}
+
+// Digest changes whenever the folders or a file that counts in them does. It is empty for a nil Policy.
+func (p *Policy) Digest() string {
+	if p == nil {
+		return ""
+	}
+	return p.digest
+}
+
+// Problems lists why the policy cannot be used, and so denies every plan.
+func (p *Policy) Problems() []run.Problem {
+	if p == nil {
+		return nil
+	}
+	return slices.Clone(p.problems)
+}
+
+// Cache keeps the policies that were used last. It is safe for concurrent use.
+type Cache struct {
+	compiling sync.Mutex
+	policies  *lru.Cache[string, *Policy]
+}
+
+// NewCache returns an empty Cache.
+func NewCache() *Cache {
+	policies, _ := lru.New[string, *Policy](cached) // fails only for a size under 1
+	return &Cache{policies: policies}
+}
+
+// Load returns the policy in some folders of a tree, or nil if dirs is empty. An error means that the tree could not be read.
+func (c *Cache) Load(ctx context.Context, tree workspace.Tree, dirs []string) (*Policy, error) {
+	if len(dirs) == 0 {
+		return nil, nil
+	}
+	found := find(tree.Files(), dirs)
+	digest := found.digest()
+	if p, ok := c.policies.Get(digest); ok {
+		return p, nil
+	}
+	c.compiling.Lock()
+	defer c.compiling.Unlock()
+	if p, ok := c.policies.Get(digest); ok {
+		return p, nil
+	}
+	p, err := build(ctx, tree, found)
+	if err != nil {
+		return nil, err
+	}
+	p.digest, p.problems = digest, capped(p.problems)
+	c.policies.Add(digest, p)
+	return p, nil
+}
+
+// Check lists what is wrong with the policy that a tree's own configuration names.
+func Check(tree workspace.Tree, set *workspace.Set) ([]run.Problem, error) {
+	p, err := NewCache().Load(context.Background(), tree, set.Config.Policies)
+	return p.Problems(), err
+}
