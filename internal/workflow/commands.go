@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -62,7 +63,7 @@ func (p *pass) comment(ctx context.Context, hint run.Hint) error {
 }
 
 func (p *pass) mayCommand(ctx context.Context, subject run.Subject, actor string) (bool, error) {
-	allowed, err := p.GitHub.CanWrite(ctx, p.repo.Repo, actor)
+	allowed, err := p.canWrite(ctx, actor)
 	if err == nil && !allowed {
 		p.refuse(ctx, subject, "Nothing was run", "Ask someone with write access to give the command.",
 			run.Code(actor)+" does not have write access to this repository.")
@@ -89,11 +90,14 @@ func (p *pass) button(ctx context.Context, hint run.Hint) error {
 		return err
 	}
 	items := slices.DeleteFunc(slices.Clone(c.Items), func(item run.Item) bool { return state != "" && item.Target.State != state })
-	r := request{pass: p, Command: &comments.Command{}, c: c, actor: hint.Actor, at: p.Now()}
+	r := request{pass: p, Command: &comments.Command{}, c: c, actor: hint.Actor, at: cmp.Or(hint.At, p.Now())}
 	switch {
 	case hint.Commit != c.Head && hint.Commit != c.CheckCommit():
 		p.refuse(ctx, subject, "Nothing was run", "Use the checks of the latest commit.", "That check belongs to an earlier commit.")
 	case !strings.HasPrefix(hint.Button, run.ApplyButtonPrefix):
+		if hint.Button == run.TrustButton(c.Head) {
+			r.SHA = hint.Commit
+		}
 		if state != "" && len(items) == 1 {
 			r.Names = []string{items[0].Target.Name}
 		}
@@ -157,14 +161,21 @@ func (r request) selectItems(ctx context.Context, extra ...run.Lock) map[string]
 }
 
 func (r request) apply(ctx context.Context) error {
+	mayOverride := r.Override == ""
+	if !mayOverride {
+		var err error
+		if mayOverride, err = r.among(ctx, r.Operator.Overriders(r.repo.Repo), r.actor); err != nil {
+			return err
+		}
+	}
 	var reason, next run.Text
 	switch {
-	case r.Override != "":
-		reason, next = "There are no gates for `--override` to pass.", "Comment `/apply`."
+	case !mayOverride:
+		reason, next = run.Code(r.actor)+" is not among those whom the server's operator allows to use `--override`.", "Meet the gates, then comment `/apply`."
 	case r.c.Phase == run.Closed && len(r.c.Applied) == 0:
 		reason, next = "The pull request is closed.", "Reopen it, read its plan, then comment `/apply`."
 	case r.c.Pause == run.PausedFork:
-		reason, next = "Pull requests from forks are not run.", forkAdvice
+		reason, next = "This commit of a fork has not been planned.", forkAdvice(r.c)
 	case r.c.Draft && r.c.Phase == run.Open:
 		reason, next = "A draft is never applied.", "Mark it ready for review, read its plan, then comment `/apply`."
 	case len(r.c.Problems) > 0:
@@ -178,10 +189,8 @@ func (r request) apply(ctx context.Context) error {
 	if states == nil {
 		return nil
 	}
-	return r.orderApply(ctx, r.c, states, &run.Order{Via: run.ViaComment, By: r.actor, At: r.at})
+	return r.orderApply(ctx, r.c, states, &run.Order{Via: run.ViaComment, By: r.actor, At: r.at, Override: r.Override})
 }
-
-const forkAdvice run.Text = "Review the change, and push it to a branch of this repository."
 
 // clockSkew is how far the server's clock may be ahead of GitHub's.
 const clockSkew = time.Minute
@@ -205,7 +214,7 @@ func (r request) cancel(ctx context.Context) error {
 	why := "it was cancelled by " + run.Code(r.actor)
 	var lines []run.Text
 	for _, order := range r.ordersOf(r.c) {
-		if !r.knewOf(order.CreatedAt) {
+		if !r.knewOf(order.At) {
 			continue
 		}
 		for _, step := range order.Steps {

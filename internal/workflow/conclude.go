@@ -27,17 +27,18 @@ func (p *pass) concludeApplies(ctx context.Context, c *run.Change, order *run.Or
 		ledger.Busy = false
 		spend(c, ledger)
 		if r.Status == run.Planned || r.Status == run.Stale {
-			p.notApplied(c, step, r)
+			p.notApplied(c, step)
 		} else {
-			enter(c, step, r, ledger)
+			enter(c, order, step, r, ledger)
 		}
 	}
 	return nil
 }
 
 // notApplied handles a plan that was withdrawn before a worker took it, or that no longer fitted the state.
-func (p *pass) notApplied(c *run.Change, step *run.Step, r *run.Run) {
-	if step.Status = run.StepDropped; r.Status == run.Stale && step.Reason == "" {
+// Unless there was a reason to drop it, its consent still stands, and it is decided again.
+func (p *pass) notApplied(c *run.Change, step *run.Step) {
+	if step.Status = run.StepDropped; step.Reason == "" {
 		step.Status = run.StepPending
 	}
 	if _, applied := c.Applied[step.State]; !applied {
@@ -45,18 +46,18 @@ func (p *pass) notApplied(c *run.Change, step *run.Step, r *run.Run) {
 	}
 }
 
-func enter(c *run.Change, step *run.Step, r *run.Run, ledger *run.Ledger) {
+func enter(c *run.Change, order *run.Order, step *run.Step, r *run.Run, ledger *run.Ledger) {
 	if c.Applied == nil {
 		c.Applied = map[string]run.Target{}
 	}
-	c.Applied[step.State], ledger.By = r.Target, c.Subject
+	c.Applied[step.State], c.AppliedOn, ledger.By = r.Target, order.Branch, c.Subject
 	ledger.Dirty, ledger.Interrupted = r.Status != run.Applied || r.Options.Partial(), r.Status == run.Interrupted
 	ledger.RaiseFloor(step.Holds)
 	if c.Phase == run.Merged {
 		ledger.RaiseFloor(c.Landed)
 	}
 	if !ledger.Dirty {
-		ledger.Live, ledger.LastApply = r.Target, r.ID
+		ledger.Live, ledger.Seen, ledger.LastApply, ledger.Forgotten = r.Target, r.Target, r.ID, false
 		include(ledger, step.Holds)
 	}
 	if r.Aftermath != nil && r.Aftermath.StateUnsaved {

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -10,12 +11,16 @@ import (
 )
 
 // consented is the plan that an act at the given time consents to for an item, or why there is none.
-func (p *pass) consented(ctx context.Context, c *run.Change, item *run.Item, runs []*run.Run, via run.Via, at time.Time) (*run.Run, run.Text, error) {
+func (p *pass) consented(ctx context.Context, c *run.Change, item *run.Item, via run.Via, at time.Time) (*run.Run, run.Text, error) {
 	ledger, err := p.ledger(ctx, item.Target.State)
 	if err != nil {
 		return nil, "", err
 	}
-	shown, verdict := consent.Shown(runs, item.Target.State, at)
+	history, err := p.history(ctx, c.Subject, c.Epoch)
+	if err != nil {
+		return nil, "", err
+	}
+	shown, verdict := consent.Shown(history[item.Target.State], item.Target.State, at)
 	if via == run.ViaButton {
 		verdict = run.Verdict{}
 		if shown, err = p.run(ctx, item.Run); err != nil {
@@ -41,10 +46,11 @@ func (p *pass) consented(ctx context.Context, c *run.Change, item *run.Item, run
 }
 
 // orderMerge takes a merge as consent for each item where it is enough. The others get a plan of the tip, and wait.
-func (p *pass) orderMerge(ctx context.Context, c *run.Change, pull run.Pull) error {
-	runs, err := p.Store.RunsOf(ctx, c.Subject, c.Epoch)
-	if err != nil {
-		return err
+// told is the items as the pull request showed them.
+func (p *pass) orderMerge(ctx context.Context, c *run.Change, pull run.Pull, told []run.Item) error {
+	harmless := map[string]bool{}
+	for _, item := range told {
+		harmless[item.Target.State] = item.PlanOnly != "" || !item.Terms.OnMerge
 	}
 	order := &run.Order{Via: run.ViaMerge, By: pull.MergedBy, At: pull.MergedAt, Seq: c.Landed.Seq}
 	underway := p.underway(c)
@@ -53,7 +59,7 @@ func (p *pass) orderMerge(ctx context.Context, c *run.Change, pull run.Pull) err
 		if item.Forget || underway[item.Target.State] != nil {
 			continue
 		}
-		shown, why, err := p.consented(ctx, c, item, runs, run.ViaMerge, pull.MergedAt)
+		shown, why, err := p.consented(ctx, c, item, run.ViaMerge, pull.MergedAt)
 		if err != nil {
 			return err
 		}
@@ -66,6 +72,16 @@ func (p *pass) orderMerge(ctx context.Context, c *run.Change, pull run.Pull) err
 				why = "a plan with such a warning needs `/apply`"
 			}
 		}
+		if why == "" {
+			unmet, err := p.unmetGates(ctx, c, item, item.Terms, order)
+			if err != nil {
+				return err
+			}
+			why = clauses(unmet)
+		}
+		if why == "" && harmless[item.Target.State] {
+			why = "the pull request said that merging would not apply it"
+		}
 		if item.Terms.Why = why; why == "" {
 			order.Steps = append(order.Steps, stepFor(item, shown))
 		}
@@ -76,15 +92,12 @@ func (p *pass) orderMerge(ctx context.Context, c *run.Change, pull run.Pull) err
 
 // orderApply takes a comment or a button as consent for the items of the given states.
 func (p *pass) orderApply(ctx context.Context, c *run.Change, states map[string]bool, order *run.Order) error {
-	runs, err := p.Store.RunsOf(ctx, c.Subject, c.Epoch)
-	if err != nil {
-		return err
-	}
 	if err := p.present(ctx, c); err != nil {
 		return err
 	}
 	underway := p.underway(c)
 	var next run.Text
+	gated := map[run.Text][]string{}
 	for i := range c.Items {
 		item := &c.Items[i]
 		var shown *run.Run
@@ -94,13 +107,28 @@ func (p *pass) orderApply(ctx context.Context, c *run.Change, states map[string]
 			continue
 		case underway[item.Target.State] != nil:
 			why = "an apply of it is already under way"
+		case item.Status == run.ItemFailed && len(item.Denials) > 0:
+			why = "policy denies its plan"
 		case item.Status == run.ItemFailed:
 			why = "its plan failed"
 		case item.Status == run.ItemCancelled:
 			why = "its plan was cancelled"
 		default:
-			if shown, why, err = p.consented(ctx, c, item, runs, order.Via, order.At); err != nil {
+			var err error
+			if shown, why, err = p.consented(ctx, c, item, order.Via, order.At); err != nil {
 				return err
+			}
+		}
+		if why == "" {
+			unmet, err := p.unmetGates(ctx, c, item, item.Terms, order)
+			if err != nil {
+				return err
+			}
+			for _, reason := range unmet {
+				gated[reason] = append(gated[reason], item.Target.Name)
+			}
+			if len(unmet) > 0 {
+				continue
 			}
 		}
 		if item.PlanOnly == "" && (item.Terms.OnComment || c.Phase != run.Open) {
@@ -111,6 +139,9 @@ func (p *pass) orderApply(ctx context.Context, c *run.Change, states map[string]
 		} else {
 			order.Steps = append(order.Steps, stepFor(item, shown))
 		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(gated)) {
+		order.Skipped, next = append(order.Skipped, run.Codes(gated[reason])+": "+reason+"."), gateAdvice(c)
 	}
 	switch order.Seq = p.nextSeq(); {
 	case p.place(c, order):
@@ -133,8 +164,11 @@ func (p *pass) place(c *run.Change, order *run.Order) bool {
 	if len(order.Steps) == 0 {
 		return false
 	}
-	order.ID, order.Subject, order.Epoch = p.NewID(), c.Subject, c.Epoch
+	order.ID, order.Subject, order.Epoch, order.Branch = p.NewID(), c.Subject, c.Epoch, c.Branch
 	order.Status, order.CreatedAt = run.OrderWaiting, p.Now()
+	if order.Override != "" {
+		p.Log.Warn("gates overridden", "order", order.ID, "subject", c.Subject.Key(), "by", order.By, "reason", order.Override)
+	}
 	p.open = append(p.open, p.orders.add(order.ID, order))
 	return true
 }

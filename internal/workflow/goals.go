@@ -31,8 +31,10 @@ type goalsKey struct {
 }
 
 func (g goals) of(state string) *goal {
-	if i := slices.IndexFunc(g.list, func(g goal) bool { return g.item.Target.State == state }); i >= 0 {
-		return &g.list[i]
+	for i := range g.list {
+		if g.list[i].item.Target.State == state {
+			return &g.list[i]
+		}
 	}
 	return nil
 }
@@ -76,6 +78,7 @@ type surveyor struct {
 
 	list     []goal
 	problems []run.Problem
+	compared map[string][]workspace.Difference // by the commit that rev was compared with
 }
 
 func (p *pass) newSurveyor(ctx context.Context, c *run.Change, after *workspace.Set, rev run.Revision) (*surveyor, error) {
@@ -83,10 +86,13 @@ func (p *pass) newSurveyor(ctx context.Context, c *run.Change, after *workspace.
 	if err != nil {
 		return nil, err
 	}
-	return &surveyor{pass: p, c: c, after: after, rev: rev, rules: rules}, p.loadNames(ctx)
+	return &surveyor{pass: p, c: c, after: after, rev: rev, rules: rules, compared: map[string][]workspace.Difference{}}, p.loadNames(ctx)
 }
 
 func (s *surveyor) differences(ctx context.Context, from run.Revision) ([]workspace.Difference, error) {
+	if differences, done := s.compared[from.Commit]; done {
+		return differences, nil
+	}
 	before, err := s.workspaces(ctx, "")
 	if from.Commit != "" {
 		before, err = s.workspacesAt(ctx, from)
@@ -95,7 +101,8 @@ func (s *surveyor) differences(ctx context.Context, from run.Revision) ([]worksp
 		return nil, err
 	}
 	renames := func() (map[string]string, error) { return s.mirror.Renames(ctx, from.Commit, s.rev.Commit) }
-	return workspace.Compare(before, s.after, renames, s.rules.ignoresDelete)
+	s.compared[from.Commit], err = workspace.Compare(before, s.after, renames, s.rules.ignoresDelete)
+	return s.compared[from.Commit], err
 }
 
 func (s *surveyor) fromDifferences(ctx context.Context, before run.Revision) error {
@@ -157,10 +164,13 @@ func (s *surveyor) fromApplied(ctx context.Context, applied run.Target) error {
 	switch {
 	case d.Kind == workspace.Unclear:
 		s.problems = append(s.problems, d.Problems...)
-	case d.Kind == workspace.Moved && successor != nil && successor.before == nil:
+	case successor != nil && successor.before == nil && d.Before.State.Kept && d.After.State.Kept:
+		// It was renamed within the change, and its new name points at nothing until the merge.
+		moved := d.Kind == workspace.Moved
 		d.Before = nil
-		*successor = s.update(d, state)
-		successor.item.MovedFrom = applied.Name
+		if *successor = s.update(d, state); moved {
+			successor.item.MovedFrom = applied.Name
+		}
 	case d.Kind == workspace.Deleted || d.Kind == workspace.Forgotten:
 		s.list = append(s.list, s.removal(d, state, applied.Revision))
 	default:
@@ -173,8 +183,10 @@ func (s *surveyor) fromApplied(ctx context.Context, applied run.Target) error {
 }
 
 func (s *surveyor) goalFor(after *workspace.Workspace) *goal {
-	if i := slices.IndexFunc(s.list, func(g goal) bool { return after != nil && g.after == after }); i >= 0 {
-		return &s.list[i]
+	for i := range s.list {
+		if after != nil && s.list[i].after == after {
+			return &s.list[i]
+		}
 	}
 	return nil
 }

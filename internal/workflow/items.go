@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -59,10 +60,13 @@ func (p *pass) advanceChange(ctx context.Context, c *run.Change) error {
 	branch, followed := p.repo.Branches[c.Branch]
 	var err error
 	switch idle := len(p.ordersOf(c)) == 0; {
-	case c.Phase == run.Open && followed && idle && c.Tip != branch.Tip.Commit && !p.mergeRunning():
+	case c.Phase == run.Open && idle && (followed && c.Tip != branch.Tip.Commit || c.Rules != p.rulesStamp()) && !p.mergeRunning():
+		if !followed {
+			branch = run.Branch{Tip: run.Position{Commit: c.Tip}, Valid: c.Before}
+		}
 		err = p.survey(ctx, c, branch, run.ByBranch)
 	case c.Phase == run.Closed && idle && c.Tip == "":
-		err = p.findWayBack(ctx, c, branch)
+		err = p.findWayBack(ctx, c)
 	}
 	if err != nil {
 		return err
@@ -88,8 +92,9 @@ func (p *pass) mergeRunning() bool {
 }
 
 // findWayBack gives a pull request that was closed unmerged the items that undo what it applied.
-func (p *pass) findWayBack(ctx context.Context, c *run.Change, branch run.Branch) error {
-	c.Items, c.Tip = nil, c.Head
+func (p *pass) findWayBack(ctx context.Context, c *run.Change) error {
+	c.Items, c.Tip, c.Branch = nil, c.Head, cmp.Or(c.AppliedOn, c.Branch)
+	branch := p.repo.Branches[c.Branch]
 	if len(c.Applied) == 0 || branch.Valid == "" {
 		return nil
 	}

@@ -2,25 +2,32 @@ package workflow
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	"tfbot/internal/run"
 )
 
 // landPush records commits that reached a branch with no pull request.
 func (p *pass) landPush(ctx context.Context, branch, commit string) error {
-	c, err := p.changeOrNew(ctx, run.CommitSubject(p.id, commit))
+	c, err := p.changeOrNew(ctx, p.pushSubject(branch, commit))
 	if err != nil {
 		return err
 	}
-	if c.Phase != "" && c.Branch != branch && !c.Done {
-		// One commit on two branches has one check run of each name. The work that is still pending keeps them.
-		c = &run.Change{Subject: c.Subject}
-	} else if err := p.newEpoch(ctx, c, "the commit was pushed again"); err != nil {
+	if err := p.newEpoch(ctx, c, "the commit was pushed again"); err != nil {
 		return err
 	}
 	c.Phase, c.Branch, c.Head, c.Ceded = run.Pushed, branch, commit, false
 	return p.land(ctx, c, commit)
+}
+
+// pushSubject names a commit on a branch. A fast-forward puts one commit on two branches, with other work to do on each.
+func (p *pass) pushSubject(branch, commit string) run.Subject {
+	if branch != p.repo.Repo.DefaultBranch {
+		commit = fmt.Sprintf("%s.%.4x", commit, sha256.Sum256([]byte(branch)))
+	}
+	return run.CommitSubject(p.id, commit)
 }
 
 // landMerge records a merged pull request, and takes its merge as consent where that is enough.
@@ -32,10 +39,11 @@ func (p *pass) landMerge(ctx context.Context, pull run.Pull) error {
 	if err := p.markMerged(ctx, c, pull); err != nil {
 		return err
 	}
+	told := c.Items
 	if err := p.land(ctx, c, pull.MergeCommit); err != nil {
 		return err
 	}
-	return p.orderMerge(ctx, c, pull)
+	return p.orderMerge(ctx, c, pull, told)
 }
 
 func (p *pass) markMerged(ctx context.Context, c *run.Change, pull run.Pull) error {
@@ -45,6 +53,13 @@ func (p *pass) markMerged(ctx context.Context, c *run.Change, pull run.Pull) err
 		}
 	}
 	c.Phase, c.Head, c.Branch, c.Author = run.Merged, pull.Head, pull.Base, pull.Author
+	if c.AppliedOn != "" && c.AppliedOn != c.Branch {
+		p.notify(ctx, c.Subject, run.Notice{
+			Kind: run.NoticeInfo, Title: "Live infrastructure is ahead of " + run.Code(c.AppliedOn),
+			Lines: []run.Text{"This was applied as a pull request into " + run.Code(c.AppliedOn) + ", and then merged into " + run.Code(c.Branch) + "."},
+			Next:  "Merge that branch too. Until then, an apply from " + run.Code(c.AppliedOn) + " undoes this work.",
+		})
+	}
 	c.Draft, c.Fork, c.Pause, c.Done = false, pull.Fork, "", false
 	p.locks.ReleaseAll(c.Subject)
 	return nil
@@ -62,7 +77,7 @@ func (p *pass) land(ctx context.Context, c *run.Change, commit string) error {
 	// Until a commit is understood, the next one is compared with the last that was: no deletion or rename is missed.
 	if len(found.problems) == 0 {
 		branch.Valid = commit
-		p.repoint(ctx, found.list)
+		p.repoint(ctx, c.Branch, found.list)
 	}
 	p.repo.Branches[c.Branch] = branch
 
@@ -72,12 +87,16 @@ func (p *pass) land(ctx context.Context, c *run.Change, commit string) error {
 	for i := range c.Items {
 		item := &c.Items[i]
 		item.Holds, item.Terms.Due, item.Announce = c.Landed, run.ByPush, c.Phase == run.Merged
-		if item.Forget && !found.list[i].foreign {
-			ledger, err := p.ledger(ctx, item.Target.State)
-			if err != nil {
-				return err
-			}
-			ledger.Live, ledger.Dirty, ledger.By, ledger.Holds, ledger.Floor = run.Target{}, false, c.Subject, c.Landed, c.Landed
+		ledger, err := p.ledger(ctx, item.Target.State)
+		if err != nil {
+			return err
+		}
+		g := found.list[i]
+		if item.Forget && !g.foreign {
+			forget(ledger, c.Subject, c.Landed)
+		}
+		if g.before != nil && (g.after == nil || g.after.Name != g.before.Name) && !slices.Contains(ledger.Names, g.before.Name) {
+			ledger.Names = append(ledger.Names, g.before.Name)
 		}
 	}
 	return p.protectApplied(ctx, c, c.Landed)
@@ -124,7 +143,7 @@ func (p *pass) mergedUnseen(ctx context.Context, c *run.Change, pull run.Pull) e
 	if err := p.markMerged(ctx, c, pull); err != nil {
 		return err
 	}
-	pushed, err := p.change(ctx, run.CommitSubject(p.id, pull.MergeCommit))
+	pushed, err := p.change(ctx, p.pushSubject(pull.Base, pull.MergeCommit))
 	if ignoreNotFound(err) != nil {
 		return err
 	}
@@ -145,7 +164,7 @@ func (p *pass) mergedUnseen(ctx context.Context, c *run.Change, pull run.Pull) e
 
 // takeOver gives a pull request the commit that looked like a direct push, as GitHub told of the push before it knew of the merge.
 func (p *pass) takeOver(ctx context.Context, c, pushed *run.Change, pull run.Pull) error {
-	found := goals{problems: pushed.Problems}
+	found, told := goals{problems: pushed.Problems}, c.Items
 	for _, item := range pushed.Items {
 		item.Run, item.Replaced, item.Terms.Reviewed, item.Terms.Over = "", "", "", false
 		found.list = append(found.list, goal{item: item})
@@ -164,5 +183,5 @@ func (p *pass) takeOver(ctx context.Context, c, pushed *run.Change, pull run.Pul
 	if err := p.protectApplied(ctx, c, c.Landed); err != nil {
 		return err
 	}
-	return p.orderMerge(ctx, c, pull)
+	return p.orderMerge(ctx, c, pull, told)
 }

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -73,9 +74,13 @@ func (p *pass) withState(set *workspace.Set, state, likelyName string) *workspac
 
 // repoint makes the names of a landed change's workspaces point at their states.
 // A state that would be left with no name gets one, so that it can still be downloaded.
-func (p *pass) repoint(ctx context.Context, list []goal) {
+func (p *pass) repoint(ctx context.Context, branch string, list []goal) {
+	// A goal of another branch counts if this very change takes the workspace over from it.
+	ours := func(g goal) bool {
+		return !g.foreign || branch == p.repo.Repo.DefaultBranch && cmp.Or(g.after.Rules.Branch, branch) == branch
+	}
 	moving := slices.DeleteFunc(slices.Clone(list), func(g goal) bool {
-		return g.after == nil || !g.after.State.Kept || g.foreign || p.names.byKey[g.after.State.Key].State == g.item.Target.State
+		return g.after == nil || !g.after.State.Kept || !ours(g) || p.names.byKey[g.after.State.Key].State == g.item.Target.State
 	})
 	claimed := map[string]bool{}
 	for _, g := range moving {

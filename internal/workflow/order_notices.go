@@ -36,6 +36,9 @@ func orderNotices(c *run.Change, order *run.Order) []run.Notice {
 	}
 	switch {
 	case len(notices) > 0:
+		if order.Override != "" {
+			notices[0].Lines = append(notices[0].Lines, "**Gates overridden** by "+run.Code(order.By)+": "+run.Code(order.Override))
+		}
 		for _, line := range left {
 			notices[0].Lines = append(notices[0].Lines, "Not applied: "+line)
 		}

@@ -89,7 +89,11 @@ func (p *pass) skipNeedless(ctx context.Context, c *run.Change, order *run.Order
 		if err != nil {
 			return err
 		}
-		if covered(c, ledger) || ledger.Settled(item.Target) && ledger.Floor.Seq <= c.Landed.Seq {
+		shown, err := p.run(ctx, step.Shown)
+		if err != nil {
+			return err
+		}
+		if covered(c, ledger) || alreadyLive(c, ledger, item.Target, shown) && ledger.Floor.Seq <= c.Landed.Seq {
 			include(ledger, c.Landed)
 			step.Status = run.StepNeedless
 		}

@@ -8,6 +8,7 @@ import (
 
 	"tfbot/internal/commits"
 	"tfbot/internal/locks"
+	"tfbot/internal/policy"
 	"tfbot/internal/run"
 	"tfbot/internal/store"
 )
@@ -40,6 +41,10 @@ type view struct {
 	tips  map[string]string
 	goals map[goalsKey]goals
 
+	histories map[historyKey]map[string][]*run.Run // until the next commit
+	answers   answers
+	policies  map[string]*policy.Policy // by commit
+
 	writes []func(*store.Tx) error
 }
 
@@ -66,6 +71,7 @@ func (p *pass) load(ctx context.Context) error {
 	p.view = view{
 		open: open, locks: locks.NewTable(held), storedLocks: locks.NewTable(held),
 		runs: map[string]*run.Run{}, pulls: map[int]run.Pull{}, tips: map[string]string{}, goals: map[goalsKey]goals{},
+		histories: map[historyKey]map[string][]*run.Run{}, answers: newAnswers(), policies: map[string]*policy.Policy{},
 	}
 	if repo.Branches == nil {
 		repo.Branches = map[string]run.Branch{}
@@ -152,6 +158,7 @@ func (p *pass) commit(ctx context.Context) error {
 	p.changes.committed()
 	p.orders.committed()
 	p.ledgers.committed()
+	clear(p.histories)
 	p.writes, p.storedLocks = nil, maps.Clone(p.locks)
 	return nil
 }

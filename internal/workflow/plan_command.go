@@ -13,10 +13,13 @@ import (
 func (r request) plan(ctx context.Context) error {
 	c := r.c
 	switch {
-	case c.Pause == run.PausedFork:
-		r.refuse(ctx, c.Subject, "Nothing was planned", forkAdvice, "Pull requests from forks are not run.")
+	case c.Pause == run.PausedFork && r.SHA == "":
+		r.refuse(ctx, c.Subject, "Nothing was planned", forkAdvice(c), "A plan runs the fork's code, so it needs the commit that you reviewed.")
 		return nil
-	case !strings.HasPrefix(c.Head, strings.ToLower(r.SHA)):
+	case r.SHA != "" && slices.ContainsFunc(c.EarlierHeads, func(head string) bool { return head != c.Head && r.names(head) }) && r.names(c.Head):
+		r.refuse(ctx, c.Subject, "Nothing was planned", "Give the whole hash of the commit that you reviewed.", run.Code(r.SHA)+" fits more than one commit.")
+		return nil
+	case !r.names(c.Head):
 		r.refuse(ctx, c.Subject, "Nothing was planned", "Read what was pushed since, and name the new head.",
 			"The head is "+run.Code(run.Short(c.Head))+", not "+run.Code(r.SHA)+".")
 		return nil
@@ -55,6 +58,15 @@ func (r request) plan(ctx context.Context) error {
 	return nil
 }
 
+// names reports whether a commit fits --sha. Any does if there is none.
+func (r request) names(commit string) bool {
+	return strings.HasPrefix(commit, strings.ToLower(r.SHA))
+}
+
+func forkAdvice(c *run.Change) run.Text {
+	return "Review the commit, then comment " + run.Code("/plan --sha "+c.Head) + "."
+}
+
 // surveyAgain brings the items up to date, and returns the revision that they are planned at.
 func (r request) surveyAgain(ctx context.Context) (run.Revision, error) {
 	branch, err := r.branch(ctx, r.c.Branch)
@@ -69,7 +81,7 @@ func (r request) surveyAgain(ctx context.Context) (run.Revision, error) {
 	if err != nil {
 		return run.Revision{}, err
 	}
-	r.c.Before, r.c.Tip = branch.Valid, branch.Tip.Commit
+	r.c.Before, r.c.Tip, r.c.Rules = branch.Valid, branch.Tip.Commit, r.rulesStamp()
 	return found.rev, r.replaceItems(ctx, r.c, found, cause)
 }
 
@@ -124,6 +136,8 @@ func (r request) selectWorkspaces(ctx context.Context, rev run.Revision) ([]stri
 func (r request) planItem(ctx context.Context, item *run.Item) error {
 	item.Named, item.Announce = item.Named || r.Selects(), false
 	if r.c.Phase != run.Open {
+		// Once its work is done, a plan of the tip is no longer what this change's reviewers approved.
+		item.Terms.Extra = item.Terms.Extra || item.Terms.Over
 		item.Terms.Due, item.Terms.Over = run.ByCommand, false
 		if planned, err := r.aimAtTip(ctx, r.c, item); err != nil || !planned {
 			return err

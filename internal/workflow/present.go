@@ -6,12 +6,16 @@ import (
 	"slices"
 
 	"tfbot/internal/consent"
+	"tfbot/internal/gate"
 	"tfbot/internal/locks"
 	"tfbot/internal/run"
 )
 
 // present works out what people are told of a change, from its runs, its orders and the locks.
 func (p *pass) present(ctx context.Context, c *run.Change) error {
+	if err := p.loadRuns(ctx, c); err != nil {
+		return err
+	}
 	underway := p.underway(c)
 	waits := map[*run.Order]run.Text{}
 	for _, order := range p.ordersOf(c) {
@@ -39,7 +43,9 @@ func (p *pass) present(ctx context.Context, c *run.Change) error {
 				item.Status = run.ItemWaiting
 			}
 		}
-		p.explain(c, item, r)
+		if err := p.explain(ctx, c, item, r); err != nil {
+			return err
+		}
 		done = done && item.Terms.Over
 	}
 	c.Done = done
@@ -58,6 +64,8 @@ func statusOf(item *run.Item, r *run.Run) run.ItemStatus {
 		return run.ItemFailed
 	case item.Terms.Due != "" || r == nil:
 		return run.ItemPlanning
+	case len(item.Denials) > 0 && r.Status == run.Planned && !item.Terms.Over:
+		return run.ItemFailed
 	}
 	switch r.Status {
 	case run.PlanFailed:
@@ -79,19 +87,30 @@ func statusOf(item *run.Item, r *run.Run) run.ItemStatus {
 	return run.ItemPlanning
 }
 
-func (p *pass) explain(c *run.Change, item *run.Item, r *run.Run) {
+func (p *pass) explain(ctx context.Context, c *run.Change, item *run.Item, r *run.Run) error {
 	if item.Status == run.ItemNoChanges && r != nil && r.Cause == run.ByCommand && !r.Options.Partial() {
 		item.Broken = "" // a person has looked, and nothing remains
 	}
-	if item.Status != run.ItemReady {
-		return
+	if item.Gates = nil; item.Status != run.ItemReady {
+		return nil
+	}
+	ledger, err := p.ledger(ctx, item.Target.State)
+	if err != nil {
+		return err
+	}
+	if item.PlanOnly == "" {
+		item.Gates = gate.Outstanding(p.gatesOf(item, item.Terms, ledger), len(c.Approvers))
 	}
 	if item.Manual = item.Terms.Why; item.Manual == "" && c.Phase == run.Open {
 		item.Manual = consent.NotOnMerge(r, item.Terms)
 	}
+	if item.Manual == "" && c.Phase == run.Open && ledger.By == c.Subject && ledger.Settled(item.Target) {
+		item.Manual = "this pull request has applied these files already"
+	}
 	if lock, held := p.locks[item.Target.State]; held && lock.Holder != c.Subject && lock.Keep {
 		item.Holder = p.link(lock.Holder)
 	}
+	return nil
 }
 
 // awaited says what a plan of the branch's tip is waiting for.
@@ -157,6 +176,17 @@ func (p *pass) announce(ctx context.Context, c *run.Change) {
 	if len(notice.Runs) > 0 {
 		p.notify(ctx, c.Subject, notice)
 	}
+}
+
+// clauses joins reasons into one.
+func clauses(reasons []run.Text) (joined run.Text) {
+	for i, reason := range reasons {
+		if i > 0 {
+			joined += "; "
+		}
+		joined += reason
+	}
+	return joined
 }
 
 // about is a line that gives a reason for one workspace.

@@ -55,8 +55,9 @@ func (p *pass) refreshPull(ctx context.Context, number int) (*run.Change, error)
 // refresh is refreshPull for any change.
 func (p *pass) refresh(ctx context.Context, c *run.Change) error {
 	if c.Phase == run.Open || c.Phase == run.Closed {
-		_, err := p.refreshPull(ctx, c.Subject.Pull())
-		return err
+		if _, err := p.refreshPull(ctx, c.Subject.Pull()); err != nil {
+			return err
+		}
 	}
 	_, err := p.branch(ctx, c.Branch)
 	return ignoreNotFound(err)
@@ -88,6 +89,10 @@ func (p *pass) refreshOpen(ctx context.Context, c *run.Change, pull run.Pull, br
 	if err := p.newEpoch(ctx, c, news); err != nil {
 		return err
 	}
+	if pull.Fork && c.Head != "" && c.Head != pull.Head {
+		c.EarlierHeads = append(c.EarlierHeads[max(len(c.EarlierHeads)-99, 0):], c.Head)
+	}
+	c.Approvers = nil
 	c.Phase, c.Head, c.Branch, c.Author, c.Done = run.Open, pull.Head, pull.Base, pull.Author, false
 	switch c.Draft, c.Fork, c.Pause = pull.Draft, pull.Fork, ""; {
 	case c.Fork:
@@ -125,7 +130,7 @@ func (p *pass) close(ctx context.Context, c *run.Change) error {
 
 // survey works out an open pull request's items against the tip of its base, and plans those whose inputs are new.
 func (p *pass) survey(ctx context.Context, c *run.Change, branch run.Branch, cause run.Cause) error {
-	c.Before, c.Tip = branch.Valid, branch.Tip.Commit
+	c.Before, c.Tip, c.Rules = branch.Valid, branch.Tip.Commit, p.rulesStamp()
 	if c.Pause != "" {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"tfbot/internal/commits"
@@ -54,6 +55,44 @@ func (p *pass) run(ctx context.Context, id string) (*run.Run, error) {
 	}
 	p.runs[id] = r
 	return r, nil
+}
+
+// loadRuns reads the runs of a change's items in one go.
+func (p *pass) loadRuns(ctx context.Context, c *run.Change) error {
+	var ids []string
+	for i := range c.Items {
+		if id := c.Items[i].Run; id != "" && p.runs[id] == nil {
+			ids = append(ids, id)
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	runs, err := p.Store.Runs(ctx, ids)
+	maps.Copy(p.runs, runs)
+	return err
+}
+
+// history returns a change's stored runs of one epoch, by state, oldest first.
+func (p *pass) history(ctx context.Context, subject run.Subject, epoch int) (map[string][]*run.Run, error) {
+	key := historyKey{subject, epoch}
+	if byState, ok := p.histories[key]; ok {
+		return byState, nil
+	}
+	runs, err := p.Store.RunsOf(ctx, subject, epoch)
+	if err != nil {
+		return nil, err
+	}
+	p.histories[key] = map[string][]*run.Run{}
+	for _, r := range runs {
+		p.histories[key][r.Target.State] = append(p.histories[key][r.Target.State], r)
+	}
+	return p.histories[key], nil
+}
+
+type historyKey struct {
+	subject run.Subject
+	epoch   int
 }
 
 // editRun edits a run here, and again in the transaction, as a worker may have moved it on in between.

@@ -18,10 +18,18 @@ import (
 // review works out, once for each plan, what a reader should know beyond the plan itself.
 func (p *pass) review(ctx context.Context, c *run.Change, item *run.Item, r *run.Run) error {
 	if r == nil || r.Plan == nil {
-		item.Notes, item.Cautions, item.Terms.Reviewed = item.Terms.Notes, nil, ""
+		item.Notes, item.Cautions, item.Denials, item.Terms.Reviewed = item.Terms.Notes, nil, nil, ""
 		return nil
 	}
-	if item.Terms.Reviewed == r.ID {
+	rules, err := p.currentPolicy(ctx)
+	if err != nil {
+		return err
+	}
+	stamp := r.ID
+	if rules != nil {
+		stamp += " " + rules.Digest()
+	}
+	if item.Terms.Reviewed == stamp {
 		return nil
 	}
 	ledger, err := p.ledger(ctx, item.Target.State)
@@ -32,9 +40,17 @@ func (p *pass) review(ctx context.Context, c *run.Change, item *run.Item, r *run
 	if err != nil {
 		return err
 	}
-	item.Terms.Reviewed, item.Notes, item.Cautions = r.ID, item.Terms.Notes, nil
-	if r.Status != run.Planned {
+	item.Terms.Reviewed, item.Notes, item.Cautions, item.Denials = stamp, slices.Clip(item.Terms.Notes), nil, nil
+	if r.Status != run.Planned || r.Pruned {
 		return nil
+	}
+	judged, err := p.judgePlan(ctx, rules, r)
+	if err != nil {
+		return err
+	}
+	item.Denials = judged.Denials
+	for _, warning := range judged.Warnings {
+		item.Notes = append(item.Notes, "Policy warns: "+run.Code(warning.Message))
 	}
 	if last != nil {
 		item.Notes = slices.Concat(item.Notes, changedVersions(last.Plan, r.Plan))
@@ -60,7 +76,7 @@ func (p *pass) cautions(ctx context.Context, c *run.Change, item *run.Item, r *r
 	if err != nil || !r.Plan.HasChanges {
 		return nil, err
 	}
-	background := consent.Background{EverApplied: ledger.LastApply != ""}
+	background := consent.Background{EverApplied: ledger.LastApply != "", Forgotten: ledger.Forgotten}
 	if r.Plan.StateEmpty {
 		base, err := p.workspaces(ctx, r.Before)
 		if err != nil {
@@ -72,11 +88,12 @@ func (p *pass) cautions(ctx context.Context, c *run.Change, item *run.Item, r *r
 		background.Opaque = background.Opaque || r.Before == "" // the base could not be read at all
 	}
 	if r.Cause != run.ByPush && len(r.Plan.Destroyed) > 0 {
-		runs, err := p.Store.RunsOf(ctx, c.Subject, r.Epoch)
+		history, err := p.history(ctx, c.Subject, r.Epoch)
 		if err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(runs, func(o *run.Run) bool { return o.Target.State == r.Target.State && o.Plan != nil }); i >= 0 {
+		runs := history[r.Target.State]
+		if i := slices.IndexFunc(runs, func(o *run.Run) bool { return o.Plan != nil }); i >= 0 {
 			// The first plan that succeeded stands in for a push's that failed or was overtaken, if nothing had moved.
 			if first := runs[i]; first.Cause == run.ByPush || len(first.Options.Replace) == 0 && pushedWith(runs, first) {
 				background.Pushed = first.Plan

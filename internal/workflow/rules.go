@@ -3,10 +3,12 @@ package workflow
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
 	"tfbot/internal/config"
+	"tfbot/internal/gate"
 	"tfbot/internal/run"
 	"tfbot/internal/workspace"
 )
@@ -15,13 +17,14 @@ import (
 type rulebook struct {
 	set           *workspace.Set
 	defaultBranch string
+	followed      map[string]run.Branch
 	trial         bool
 }
 
 func (p *pass) rulebook(ctx context.Context) (rulebook, error) {
 	name := p.repo.Repo.DefaultBranch
 	set, err := p.workspaces(ctx, p.repo.Branches[name].Valid)
-	return rulebook{set: set, defaultBranch: name, trial: p.PlanOnly(p.repo.Repo)}, err
+	return rulebook{set: set, defaultBranch: name, followed: p.repo.Branches, trial: p.PlanOnly(p.repo.Repo)}, err
 }
 
 // lookup finds the rules for a workspace that is known by any of these versions: by its state, then by its name.
@@ -42,7 +45,7 @@ func (r rulebook) lookup(versions ...*workspace.Workspace) (rules config.Rules, 
 
 func (r rulebook) ignoresDelete(ws *workspace.Workspace) bool {
 	rules, _ := r.lookup(ws)
-	return rules.IgnoreDelete || ws.Rules.IgnoreDelete
+	return rules.IgnoreDelete || ws.Rules.IgnoreDelete || ws.Rules.Branch != "" && forgets(r.set, ws.Name, ws.Dir)
 }
 
 // bind sets how, and whether, a goal can be applied.
@@ -52,9 +55,12 @@ func (r rulebook) bind(g goal, c *run.Change) goal {
 	g.item.Terms.OnComment, g.item.Terms.OnMerge = rules.OnComment, rules.OnMerge && own.OnMerge
 
 	branch := cmp.Or(rules.Branch, r.defaultBranch)
-	if !listed && branch == c.Branch && own.Branch != "" {
+	_, followed := r.followed[c.Branch]
+	// A removal reaches the default branch first, so by the time it is promoted, only its own branch still has the entry.
+	if promoted := g.after == nil && followed; !listed && own.Branch != "" && (branch == c.Branch || promoted) {
 		branch = own.Branch
 	}
+	g.item.Terms.Gates, g.item.Terms.Names = r.gates(g)
 	switch g.foreign = branch != c.Branch; {
 	case g.foreign:
 		g.item.PlanOnly = "it is applied from " + run.Code(branch) + ", not from " + run.Code(c.Branch)
@@ -64,6 +70,40 @@ func (r rulebook) bind(g goal, c *run.Change) goal {
 		g.item.PlanOnly = "a draft is never applied"
 	}
 	return g
+}
+
+// gates are those of every workspace that a goal's could be mistaken for, by its state or by its name, and their names.
+func (r rulebook) gates(g goal) (gates run.Gates, names []string) {
+	for _, ws := range []*workspace.Workspace{g.before, g.after} {
+		if ws == nil {
+			continue
+		}
+		for _, match := range append(r.set.MaybeSharing(ws), r.set.Named(ws.Name)) {
+			if match != nil && !slices.Contains(names, match.Name) {
+				gates, names = gate.Both(gates, gatesIn(match.Rules)), append(names, match.Name)
+			}
+		}
+	}
+	if _, listed := r.lookup(g.before, g.after); !listed {
+		gates = gate.Both(gates, gatesIn(r.set.Config.Defaults.Rules))
+		if g.before != nil {
+			gates = gate.Both(gates, gatesIn(g.before.Rules))
+		}
+	}
+	return gates, names
+}
+
+func gatesIn(rules config.Rules) run.Gates {
+	gates := run.Gates{Approvals: rules.Approvals}
+	if len(rules.By) > 0 {
+		gates.By = [][]string{rules.By}
+	}
+	return gates
+}
+
+// rulesStamp differs whenever the rules may.
+func (p *pass) rulesStamp() string {
+	return fmt.Sprint(p.repo.Branches[p.repo.Repo.DefaultBranch].Valid, " ", p.PlanOnly(p.repo.Repo))
 }
 
 const onTrial run.Text = "the server only plans for this repository (`TFBOT_PLAN_ONLY`)"

@@ -2,9 +2,11 @@ package workflow
 
 import (
 	"context"
+	"path"
 	"slices"
 
 	"tfbot/internal/run"
+	"tfbot/internal/workspace"
 )
 
 // settleAll ends those items of a change that is no longer open which need no apply.
@@ -34,6 +36,9 @@ func (p *pass) settle(ctx context.Context, c *run.Change, item *run.Item) error 
 	if err != nil {
 		return err
 	}
+	if err := p.forgetIfListed(ctx, c, item, ledger); err != nil {
+		return err
+	}
 	current := r != nil && r.Target.Same(item.Target) && r.Generation == ledger.Generation
 	asked := current && r.Cause == run.ByCommand && item.Terms.Due == ""
 	switch {
@@ -48,10 +53,12 @@ func (p *pass) settle(ctx context.Context, c *run.Change, item *run.Item) error 
 		}
 	case len(item.Problems) > 0 || item.Holds.Seq < ledger.Floor.Seq && c.Phase != run.Closed:
 		return nil
-	case ledger.Settled(item.Target):
+	case alreadyLive(c, ledger, item.Target, r):
 		include(ledger, item.Holds)
 	case current && r.Status == run.Planned && !r.Plan.HasChanges && !r.Options.Partial() && ledger.Unsaved == "":
-		ledger.Live, ledger.Dirty = item.Target, false
+		if ledger.Live, ledger.Dirty, ledger.Forgotten = item.Target, false, false; c.Phase != run.Pushed {
+			ledger.Seen = item.Target
+		}
 		include(ledger, item.Holds)
 	default:
 		return nil
@@ -64,6 +71,40 @@ func (p *pass) settle(ctx context.Context, c *run.Change, item *run.Item) error 
 		return nil
 	}
 	return p.dropRun(ctx, item)
+}
+
+// forgetIfListed calls off a destroy whose workspace a later commit has listed under `forget`.
+func (p *pass) forgetIfListed(ctx context.Context, c *run.Change, item *run.Item, ledger *run.Ledger) error {
+	if !item.Target.Destroy || ledger.Busy || item.PlanOnly != "" {
+		return nil
+	}
+	branch := p.repo.Branches[c.Branch]
+	set, err := p.workspaces(ctx, branch.Valid)
+	if err != nil || !forgets(set, item.Target.Name, item.Target.Dir) || covered(c, ledger) {
+		return err
+	}
+	item.Forget, item.Target.Destroy, item.Broken, item.Problems = true, false, "", nil
+	item.Terms.Notes = []run.Text{"A later commit listed it under `forget`, so nothing is destroyed."}
+	forget(ledger, c.Subject, branch.Tip)
+	return nil
+}
+
+func forgets(set *workspace.Set, name, dir string) bool {
+	return slices.ContainsFunc(set.Config.Forget, func(listed string) bool {
+		return listed == name || path.Clean(listed) == name || path.Clean(listed) == dir
+	})
+}
+
+// forget records that the bot lets go of a state. No earlier commit has anything left to do there.
+func forget(ledger *run.Ledger, by run.Subject, at run.Position) {
+	ledger.Live, ledger.Dirty, ledger.Forgotten, ledger.By = run.Target{}, false, true, by
+	include(ledger, at)
+}
+
+// alreadyLive reports whether the ledger's word that a target is applied can be taken. It cannot for work that
+// merely returns to it, as a revert does: the commits in between may have been applied by other means.
+func alreadyLive(c *run.Change, ledger *run.Ledger, target run.Target, plan *run.Run) bool {
+	return ledger.Settled(target) && (ledger.By == c.Subject || plan != nil && plan.Generation != ledger.Generation)
 }
 
 // covered reports whether a later apply has done all that a change which is no longer open asks of a state.
@@ -91,74 +132,4 @@ func (p *pass) mergeBefore(state string, c *run.Change) *run.Order {
 		}
 	}
 	return nil
-}
-
-// aim is what applying an item would mean now.
-type aim struct {
-	target   run.Target
-	holds    run.Position // how much of the branch the target includes
-	before   string       // the branch without the change's work, if the target is just those two together
-	problems []run.Problem
-	refusal  run.Text // if set, there is no target
-	gone     bool     // a later commit removed the workspace, and answers for it
-}
-
-// aimAt finds an item's workspace at a later position of its branch.
-func (p *pass) aimAt(ctx context.Context, c *run.Change, item *run.Item, at run.Position) (aim, error) {
-	branch := p.repo.Branches[c.Branch]
-	if branch.Valid != branch.Tip.Commit || branch.Valid == "" {
-		return aim{refusal: "the configuration at the tip of " + run.Code(c.Branch) + " has errors"}, nil
-	}
-	if err := p.loadNames(ctx); err != nil {
-		return aim{}, err
-	}
-	set, err := p.workspaces(ctx, branch.Tip.Commit)
-	if err != nil {
-		return aim{}, err
-	}
-	ws := p.withState(set, item.Target.State, item.Target.Name)
-	switch {
-	case ws == nil && item.Target.Destroy:
-		return aim{target: item.Target, holds: branch.Tip, problems: item.Problems}, nil
-	case ws == nil:
-		return aim{gone: true, refusal: "a later commit removed the workspace"}, nil
-	}
-	// Names point at states as the tip has them, so an earlier commit serves only if it uses the same name.
-	if at != branch.Tip && ws.Name == item.Target.Name && !item.Target.Destroy {
-		earlier, err := p.workspaces(ctx, at.Commit)
-		if err != nil {
-			return aim{}, err
-		}
-		if then := earlier.WithState(ws.State.Key); then != nil && len(earlier.Problems) == 0 {
-			return aim{target: targetOf(then, item.Target.State, run.Revision{Commit: at.Commit}), holds: at, problems: then.Problems}, nil
-		}
-	}
-	return aim{target: targetOf(ws, item.Target.State, run.Revision{Commit: branch.Tip.Commit}), holds: branch.Tip, problems: ws.Problems}, nil
-}
-
-// aimAtTip points an item at the tip of its branch, and reports whether there is anything to plan there.
-func (p *pass) aimAtTip(ctx context.Context, c *run.Change, item *run.Item) (bool, error) {
-	now, err := p.aimAt(ctx, c, item, p.repo.Branches[c.Branch].Tip)
-	switch {
-	case err != nil:
-		return false, err
-	case now.gone:
-		item.Terms.Over, item.Terms.Due, item.Announce, item.Broken = true, "", false, ""
-		item.Terms.Notes = []run.Text{"A later commit removed this workspace."}
-		return false, p.dropRun(ctx, item)
-	case now.refusal != "":
-		item.Terms.Due = ""
-		item.Problems = []run.Problem{{Message: "the configuration at the tip of " + c.Branch + " has errors; the commit that fixes them plans this workspace"}}
-		return false, p.dropRun(ctx, item)
-	}
-	item.Target, item.Holds, item.Problems = now.target, now.holds, now.problems
-	if item.Terms.Due == run.ByCommand {
-		return true, nil
-	}
-	due := item.Terms.Due
-	if err := p.settle(ctx, c, item); err != nil || item.Terms.Over {
-		return false, err
-	}
-	item.Terms.Due = due
-	return true, nil
 }

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"context"
+	"errors"
 	"path"
 
 	"tfbot/internal/consent"
@@ -74,6 +75,13 @@ func (p *pass) advanceStep(ctx context.Context, c *run.Change, order *run.Order,
 		return nil
 	case !blocked.Allowed() && (step.Run == "" || a.ledger.Interrupted || a.ledger.Unsaved != ""):
 		return a.drop(blocked.Reasons[0])
+	}
+	unmet, err := p.unmetGates(ctx, c, a.item, a.now.terms, order)
+	switch {
+	case err != nil:
+		return err
+	case len(unmet) > 0:
+		return a.drop(clauses(unmet))
 	case step.Run == "" && consent.Fresh(a.shown, a.now.target, a.ledger):
 		return a.launch(ctx, a.shown)
 	}
@@ -99,7 +107,7 @@ func (a attempt) aim(ctx context.Context) (aim, error) {
 		}
 	}
 	if at == a.c.Landed && !a.item.Target.Destroy && a.item.Holds == at {
-		return aim{target: a.item.Target, holds: at, before: a.c.Before, problems: a.item.Problems}, nil
+		return aim{target: a.item.Target, holds: at, before: a.c.Before, terms: a.item.Terms, problems: a.item.Problems}, nil
 	}
 	now, err := a.aimAt(ctx, a.c, a.item, at)
 	if now.target.Destroy && a.order.Via == run.ViaMerge {
@@ -128,13 +136,13 @@ func (a attempt) aimOpen(ctx context.Context, branch run.Branch) (aim, error) {
 	case !g.item.Terms.OnComment:
 		return aim{refusal: "`apply.on` no longer includes `comment`"}, nil
 	default:
-		return aim{target: g.item.Target, holds: branch.Tip, before: found.before, problems: g.item.Problems}, nil
+		return aim{target: g.item.Target, holds: branch.Tip, before: found.before, terms: g.item.Terms, problems: g.item.Problems}, nil
 	}
 }
 
 // needless reports whether the step's work was done by others in the meantime.
 func (a attempt) needless() bool {
-	if a.order.Via == run.ViaMerge && a.ledger.Settled(a.now.target) {
+	if a.order.Via == run.ViaMerge && alreadyLive(a.c, a.ledger, a.now.target, a.shown) {
 		include(a.ledger, a.now.holds)
 		return true
 	}
@@ -169,10 +177,7 @@ func (a attempt) goOnWithSecondPlan(ctx context.Context) error {
 		return a.launch(ctx, second)
 	}
 	a.adopt(second)
-	a.step.Status, a.step.Reason = run.StepChanged, verdict.Reasons[0]
-	for _, reason := range verdict.Reasons[1:] {
-		a.step.Reason += "; " + reason
-	}
+	a.step.Status, a.step.Reason = run.StepChanged, clauses(verdict.Reasons)
 	return nil
 }
 
@@ -217,8 +222,8 @@ func (a attempt) versions(ctx context.Context) (v consent.Versions, err error) {
 	}
 	read(&v.Shown, a.shown.Target)
 	read(&v.Now, a.now.target)
-	if !a.ledger.Live.Destroy {
-		read(&v.Live, a.ledger.Live)
+	if !a.ledger.Seen.Destroy {
+		read(&v.Live, a.ledger.Seen)
 	}
 	if a.now.before != "" && a.shown.Cause != run.ByRecheck {
 		read(&v.ShownBase, run.Target{Name: a.shown.Target.Name, Revision: run.Revision{Commit: a.shown.Before}})
@@ -241,6 +246,9 @@ func (a attempt) launch(ctx context.Context, r *run.Run) error {
 		}
 	}
 	a.adopt(r)
+	if denial, err := a.denial(ctx, r); err != nil || denial != "" {
+		return errors.Join(err, a.drop(denial))
+	}
 	if err := a.editRun(ctx, r.ID, func(r *run.Run) error { return r.QueueApply(a.order.By) }); err != nil {
 		return err
 	}

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"tfbot/internal/commits"
+	"tfbot/internal/operator"
+	"tfbot/internal/policy"
 	"tfbot/internal/run"
 	"tfbot/internal/store"
 )
@@ -30,6 +32,9 @@ type GitHub interface {
 	PullsOfCommit(ctx context.Context, repo run.Repo, commit string) ([]run.Pull, error)
 	BranchTip(ctx context.Context, repo run.Repo, branch string) (string, error)
 	CanWrite(ctx context.Context, repo run.Repo, login string) (bool, error)
+	Reviews(ctx context.Context, repo run.Repo, number int) ([]run.Review, error)
+	ReviewDecision(ctx context.Context, repo run.Repo, number int) (string, error)
+	InTeam(ctx context.Context, repo run.Repo, org, team, login string) (bool, error)
 	React(ctx context.Context, repo run.Repo, comment int64) error
 }
 
@@ -38,6 +43,8 @@ type Workflow struct {
 	Store    *store.Store
 	GitHub   GitHub
 	Commits  *commits.Reader
+	Operator *operator.File
+	Policies *policy.Cache
 	Allowed  func(run.Repo) bool
 	PlanOnly func(run.Repo) bool
 	Now      func() time.Time
@@ -96,7 +103,10 @@ func (p *pass) takeHint(ctx context.Context, hint run.Hint) error {
 	}
 	switch hint.Kind {
 	case run.HintPull:
-		_, err := p.refreshPull(ctx, hint.Pull)
+		c, err := p.refreshPull(ctx, hint.Pull)
+		if err == nil {
+			err = p.noteApprovers(ctx, c)
+		}
 		return ignoreNotFound(err)
 	case run.HintPush:
 		return p.pushed(ctx, hint.Branch)
@@ -141,6 +151,9 @@ func (p *pass) advanceAll(ctx context.Context, stuck map[run.Subject]bool) error
 func (p *pass) onChange(ctx context.Context, subject run.Subject, do func(context.Context, *run.Change) error) error {
 	return p.step(ctx, func() error {
 		c, err := p.change(ctx, subject)
+		if err == nil {
+			err = p.loadRuns(ctx, c)
+		}
 		if err == nil {
 			err = do(ctx, c)
 		}

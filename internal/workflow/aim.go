@@ -1,0 +1,89 @@
+package workflow
+
+import (
+	"context"
+
+	"tfbot/internal/run"
+)
+
+// aim is what applying an item would mean now.
+type aim struct {
+	target   run.Target
+	holds    run.Position // how much of the branch the target includes
+	before   string       // the branch without the change's work, if the target is just those two together
+	terms    run.Terms    // by today's rules
+	problems []run.Problem
+	refusal  run.Text // if set, there is no target
+	gone     bool     // and there never will be: a later commit answers for the workspace
+}
+
+// aimAt finds an item's workspace at a later position of its branch.
+func (p *pass) aimAt(ctx context.Context, c *run.Change, item *run.Item, at run.Position) (aim, error) {
+	branch := p.repo.Branches[c.Branch]
+	if branch.Valid != branch.Tip.Commit || branch.Valid == "" {
+		return aim{refusal: "the configuration at the tip of " + run.Code(c.Branch) + " has errors"}, nil
+	}
+	set, err := p.workspaces(ctx, branch.Tip.Commit)
+	if err != nil {
+		return aim{}, err
+	}
+	s, err := p.newSurveyor(ctx, c, set, run.Revision{Commit: branch.Tip.Commit})
+	if err != nil {
+		return aim{}, err
+	}
+	ws := p.withState(set, item.Target.State, item.Target.Name)
+	switch {
+	case ws == nil && !item.Target.Destroy:
+		return aim{gone: true, refusal: "a later commit removed the workspace"}, nil
+	case ws == nil && forgets(set, item.Target.Name, item.Target.Dir):
+		return aim{refusal: "a later commit listed it under `forget`"}, nil
+	case ws == nil:
+		removed, err := s.mirror.Workspace(ctx, item.Target)
+		if err != nil {
+			return aim{}, err
+		}
+		return aim{target: item.Target, holds: branch.Tip, terms: s.rules.bind(goal{before: removed}, c).item.Terms, problems: removed.Problems}, nil
+	}
+	bound := s.rules.bind(goal{before: ws, after: ws}, c)
+	if bound.foreign {
+		return aim{gone: true, refusal: bound.item.PlanOnly}, nil
+	}
+	now := aim{target: targetOf(ws, item.Target.State, s.rev), holds: branch.Tip, terms: bound.item.Terms, problems: ws.Problems}
+	// Names point at states as the tip has them, so an earlier commit serves only if it uses the same name.
+	if at != branch.Tip && ws.Name == item.Target.Name && !item.Target.Destroy {
+		earlier, err := p.workspaces(ctx, at.Commit)
+		if err != nil {
+			return aim{}, err
+		}
+		if then := earlier.WithState(ws.State.Key); then != nil && len(earlier.Problems) == 0 {
+			now.target, now.holds, now.problems = targetOf(then, item.Target.State, run.Revision{Commit: at.Commit}), at, then.Problems
+		}
+	}
+	return now, nil
+}
+
+// aimAtTip points an item at the tip of its branch, and reports whether there is anything to plan there.
+func (p *pass) aimAtTip(ctx context.Context, c *run.Change, item *run.Item) (bool, error) {
+	now, err := p.aimAt(ctx, c, item, p.repo.Branches[c.Branch].Tip)
+	switch {
+	case err != nil:
+		return false, err
+	case now.gone:
+		item.Terms.Over, item.Terms.Due, item.Announce, item.Broken = true, "", false, ""
+		item.Terms.Notes = []run.Text{"There is nothing to do here: " + now.refusal + "."}
+		return false, p.dropRun(ctx, item)
+	case now.refusal != "":
+		// It stays due, and is planned when the tip allows.
+		item.Problems = []run.Problem{{Message: "it cannot be planned at the tip of " + c.Branch + " until the configuration there is fixed"}}
+		return false, p.dropRun(ctx, item)
+	}
+	if len(item.Problems) > 0 && len(now.problems) == 0 && c.Phase == run.Merged {
+		item.Announce = true
+	}
+	item.Target, item.Holds, item.Problems = now.target, now.holds, now.problems
+	if item.Terms.Due == run.ByCommand {
+		return true, nil
+	}
+	err = p.settle(ctx, c, item)
+	return !item.Terms.Over, err
+}

@@ -1,0 +1,132 @@
+package workflow
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"tfbot/internal/gate"
+	"tfbot/internal/run"
+)
+
+// answers is what GitHub has said about people during one pass, so that a hundred workspaces cost no more requests than one.
+type answers struct {
+	yes       map[string]bool
+	decisions map[int]string
+	approvers map[int][]string
+}
+
+func newAnswers() answers {
+	return answers{yes: map[string]bool{}, decisions: map[int]string{}, approvers: map[int][]string{}}
+}
+
+func remember[K comparable, V bool | string | []string](known map[K]V, key K, ask func() (V, error)) (V, error) {
+	if answer, ok := known[key]; ok {
+		return answer, nil
+	}
+	answer, err := ask()
+	if err == nil {
+		known[key] = answer
+	}
+	return answer, err
+}
+
+func (p *pass) canWrite(ctx context.Context, login string) (bool, error) {
+	return remember(p.answers.yes, login, func() (bool, error) { return p.GitHub.CanWrite(ctx, p.repo.Repo, login) })
+}
+
+// among reports whether a user is in a list of users and teams.
+func (p *pass) among(ctx context.Context, list []string, login string) (bool, error) {
+	for _, entry := range list {
+		org, team, isTeam := strings.Cut(entry, "/")
+		member, err := strings.EqualFold(entry, login), error(nil)
+		if isTeam && login != "" {
+			member, err = remember(p.answers.yes, entry+" "+login, func() (bool, error) { return p.GitHub.InTeam(ctx, p.repo.Repo, org, team, login) })
+		}
+		if member || err != nil {
+			return member, err
+		}
+	}
+	return false, nil
+}
+
+func (p *pass) approvers(ctx context.Context, c *run.Change) ([]string, error) {
+	return remember(p.answers.approvers, c.Subject.Pull(), func() ([]string, error) {
+		reviews, err := p.GitHub.Reviews(ctx, p.repo.Repo, c.Subject.Pull())
+		if err != nil {
+			return nil, err
+		}
+		var writers []string
+		for _, login := range gate.Approving(reviews, c.Author, c.Head) {
+			if writes, err := p.canWrite(ctx, login); err != nil {
+				return nil, err
+			} else if writes {
+				writers = append(writers, login)
+			}
+		}
+		return writers, nil
+	})
+}
+
+// gatesOf is all that binds an item: the rules that it was planned under, today's, and the operator's for every name that its state has had.
+func (p *pass) gatesOf(item *run.Item, today run.Terms, ledger *run.Ledger) run.Gates {
+	gates := gate.Both(item.Terms.Gates, today.Gates)
+	for _, name := range slices.Concat([]string{item.Target.Name}, item.Terms.Names, today.Names, ledger.Names) {
+		least := p.Operator.Gates(p.repo.Repo, name)
+		gates = gate.Both(gates, run.Gates{Approvals: least.Approvals, By: least.By})
+	}
+	return gates
+}
+
+// unmetGates asks GitHub what stands between an order and an item.
+func (p *pass) unmetGates(ctx context.Context, c *run.Change, item *run.Item, today run.Terms, order *run.Order) ([]run.Text, error) {
+	ledger, err := p.ledger(ctx, item.Target.State)
+	if err != nil || order.Override != "" {
+		return nil, err
+	}
+	gates := p.gatesOf(item, today, ledger)
+	facts := gate.Facts{Actor: order.By, CanWrite: order.Via == run.ViaMerge}
+	if !facts.CanWrite {
+		if facts.CanWrite, err = p.canWrite(ctx, order.By); err != nil {
+			return nil, err
+		}
+	}
+	for _, list := range gates.By {
+		if member, err := p.among(ctx, list, order.By); err != nil {
+			return nil, err
+		} else if !member {
+			facts.Outside = append(facts.Outside, list)
+		}
+	}
+	if number := c.Subject.Pull(); number != 0 {
+		facts.Decision, err = remember(p.answers.decisions, number, func() (string, error) { return p.GitHub.ReviewDecision(ctx, p.repo.Repo, number) })
+		if err == nil && gates.Approvals > 0 && (c.Phase == run.Open || !item.Terms.Extra) {
+			c.Approvers, err = p.approvers(ctx, c)
+			facts.Approvals = len(c.Approvers)
+		}
+	}
+	return gate.Check(gates, facts).Reasons, err
+}
+
+// noteApprovers keeps the plan comment's count of approvals current, where any are needed.
+func (p *pass) noteApprovers(ctx context.Context, c *run.Change) error {
+	for i := range c.Items {
+		item := &c.Items[i]
+		ledger, err := p.ledger(ctx, item.Target.State)
+		if err == nil && p.gatesOf(item, item.Terms, ledger).Approvals == 0 {
+			continue
+		}
+		if err == nil {
+			c.Approvers, err = p.approvers(ctx, c)
+		}
+		return err
+	}
+	return nil
+}
+
+func gateAdvice(c *run.Change) run.Text {
+	if c.Phase == run.Open {
+		return "Once these are met, comment `/apply` again."
+	}
+	return "If these cannot be met here, open a pull request, comment `/plan NAME` on it, and have it reviewed and applied."
+}
