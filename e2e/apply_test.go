@@ -61,7 +61,7 @@ func TestMergeAppliesTheSavedPlan(t *testing.T) {
 
 func TestWholeLifeOnPostgreSQL(t *testing.T) {
 	w := newWorld(t)
-	w.start(nil, settings{"TFBOT_DATABASE_URL": storetest.PostgresURL(t)})
+	w.start(nil, settings{"TFBOT_DATABASE_URL": storetest.PostgresURL(t), "TFBOT_ENCRYPTION_KEY": storetest.Key})
 	p := w.open(files{"app/main.tf": w.cloud.thing("db", "v1")})
 	p.planned("success")
 	w.bot.restart()

@@ -25,6 +25,8 @@ type commandLine struct {
 	Validate validateCmd `cmd:"" help:"Check a repository's configuration, offline."`
 	State    stateCmd    `cmd:"" help:"Read and write the state that the bot keeps."`
 	Logs     logsCmd     `cmd:"" help:"Print a run's output."`
+	OIDC     oidcCmd     `cmd:"" name:"oidc" help:"Manage the keys that sign runs' tokens."`
+	Key      keyCmd      `cmd:"" help:"Make or rotate the key that encrypts the database."`
 }
 
 func main() {

@@ -35,16 +35,26 @@ func (f storageFlags) withExisting(ctx context.Context, fn func(*store.Store) er
 }
 
 func (f storageFlags) connect(ctx context.Context, mustExist bool) (*store.Store, error) {
-	s, err := store.Open(ctx, store.Options{URL: f.DatabaseURL, Dir: f.DataDir, MustExist: mustExist})
+	s, err := store.Open(ctx, f.options(mustExist))
+	return s, f.explain(err)
+}
+
+// options takes the key from a variable alone. It has no flag, since other processes can read those.
+func (f storageFlags) options(mustExist bool) store.Options {
+	return store.Options{URL: f.DatabaseURL, Dir: f.DataDir, Key: os.Getenv(store.KeyVariable), MustExist: mustExist}
+}
+
+// explain names the setting that an error from opening the database is about.
+func (f storageFlags) explain(err error) error {
 	switch {
-	case err == nil:
-		return s, nil
+	case err == nil, errors.Is(err, store.ErrKey):
+		return err
 	case errors.Is(err, store.ErrNoDatabase):
-		return nil, fmt.Errorf("%w; give this command the TFBOT_DATA_DIR (--data-dir) or TFBOT_DATABASE_URL that the server has", err)
+		return fmt.Errorf("%w; give this command the TFBOT_DATA_DIR (--data-dir) or TFBOT_DATABASE_URL that the server has", err)
 	case f.DatabaseURL != "":
-		return nil, fmt.Errorf("TFBOT_DATABASE_URL: %w", err)
+		return fmt.Errorf("TFBOT_DATABASE_URL: %w", err)
 	}
-	return nil, fmt.Errorf("TFBOT_DATA_DIR %q: %w", f.DataDir, err)
+	return fmt.Errorf("TFBOT_DATA_DIR %q: %w", f.DataDir, err)
 }
 
 type stateCmd struct {

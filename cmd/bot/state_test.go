@@ -38,6 +38,7 @@ func TestStateCommandsWorkBesideAnOpenDatabase(t *testing.T) {
 	storetest.EachOptions(t, func(t *testing.T, opts store.Options) {
 		t.Setenv("TFBOT_DATA_DIR", opts.Dir)
 		t.Setenv("TFBOT_DATABASE_URL", opts.URL)
+		t.Setenv(store.KeyVariable, opts.Key)
 		ctx, s := t.Context(), storetest.Open(t, opts)
 		require.NoError(t, errors.Join(
 			s.Update(ctx, func(tx *store.Tx) error {

@@ -30,6 +30,9 @@ type GitHub interface {
 
 // Reporter writes to GitHub. It is safe for concurrent use, on different subjects.
 type Reporter struct {
+	// SummaryOnly tells in which repositories nothing is posted that could hold a value. Nil means none.
+	SummaryOnly func(run.Repo) bool
+
 	store *store.Store
 	gh    GitHub
 	log   *slog.Logger

@@ -69,7 +69,13 @@ func (a *appender) flush() error {
 	if len(a.pending) == 0 {
 		return nil
 	}
-	if err := a.store.Update(a.ctx, func(tx *Tx) error { return tx.writeChunk(a.ctx, a.id, a.chunks, a.pending) }); err != nil {
+	err := a.store.Update(a.ctx, func(tx *Tx) error {
+		if err := tx.writeChunk(a.ctx, a.id, a.chunks, a.pending); err != nil {
+			return err
+		}
+		return tx.putManifest(a.ctx, manifest{Key: a.key, ID: a.id, Chunks: a.chunks + 1})
+	})
+	if err != nil {
 		return fmt.Errorf("store %s: %w", a.key, err)
 	}
 	a.chunks++

@@ -52,7 +52,9 @@ func (d *Draft) Discard(ctx context.Context) {
 
 // publish gives a draft its key. A blob that had the key lingers until Prune, for those who are still reading it.
 func (tx *Tx) publish(ctx context.Context, key string, d *Draft) (err error) {
+	m := manifest{Key: key, ID: d.id, Chunks: d.chunks}
 	if len(d.tail) > 0 {
+		m.Chunks++
 		err = tx.writeChunk(ctx, d.id, d.chunks, d.tail)
 	} else {
 		err = tx.touchBlob(ctx, d.id, d.chunks, d.chunks)
@@ -63,7 +65,7 @@ func (tx *Tx) publish(ctx context.Context, key string, d *Draft) (err error) {
 	if err := tx.exec(ctx, `UPDATE blobs SET key = NULL, folder = NULL, touched_at = $2 WHERE key = $1`, key, tx.millis()); err != nil {
 		return err
 	}
-	return tx.exec(ctx, `UPDATE blobs SET key = $2, folder = $3 WHERE id = $1`, d.id, key, path.Dir(key))
+	return tx.put(ctx, `UPDATE blobs SET doc = $1, key = $3, folder = $4 WHERE id = $2`, m, d.id, key, path.Dir(key))
 }
 
 // PutBlob stores all of r under key. If it fails, what was there before is untouched.
@@ -81,17 +83,17 @@ func (s *Store) PutBlob(ctx context.Context, key string, r io.Reader) error {
 
 // OpenBlob reads a blob as it is now, even if it grows or is replaced meanwhile.
 func (s *Store) OpenBlob(ctx context.Context, key string) (io.ReadCloser, error) {
-	found, err := rows(ctx, s.session, func(b *blobReader) []any { return []any{&b.id, &b.chunks} },
-		`SELECT id, chunks FROM blobs WHERE key = $1`, key)
+	found, err := docs[manifest](ctx, s.session, `SELECT doc FROM blobs WHERE key = $1`, key)
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", key, err)
 	}
 	if len(found) == 0 {
 		return nil, fmt.Errorf("%s: %w", key, run.ErrNotFound)
 	}
-	reader := &found[0]
-	reader.ctx, reader.store, reader.key = ctx, s, key
-	return reader, nil
+	if found[0].Key != key {
+		return nil, fmt.Errorf("read %s: %w", key, ErrDamaged)
+	}
+	return &blobReader{ctx: ctx, store: s, key: key, id: found[0].ID, chunks: found[0].Chunks}, nil
 }
 
 type blobReader struct {

@@ -13,8 +13,12 @@ func (tx *Tx) writeChunk(ctx context.Context, blob string, seq int64, data []byt
 	if err := tx.touchBlob(ctx, blob, seq, seq+1); err != nil {
 		return err
 	}
+	sealed, err := tx.seal(ctx, data, chunkPlace(blob, seq))
+	if err != nil {
+		return err
+	}
 	return tx.exec(ctx, `INSERT INTO chunks (blob_id, seq, data) VALUES ($1, $2, $3)
-		ON CONFLICT (blob_id, seq) DO UPDATE SET data = excluded.data`, blob, seq, data)
+		ON CONFLICT (blob_id, seq) DO UPDATE SET data = excluded.data`, blob, seq, sealed)
 }
 
 // readChunk is the only way out for a blob's bytes.
@@ -26,7 +30,19 @@ func (r reads) readChunk(ctx context.Context, blob string, seq int64) ([]byte, e
 	if len(found) == 0 {
 		return nil, fmt.Errorf("part %d of the file is gone from the database", seq+1)
 	}
-	return found[0], nil
+	return r.keys.open(found[0], chunkPlace(blob, seq))
+}
+
+// manifest is the encrypted record of what a key holds. Without it, a blob could be cut short at the end of a
+// chunk, or be given another's key.
+type manifest struct {
+	Key    string `json:"key"`
+	ID     string `json:"id"`
+	Chunks int64  `json:"chunks"`
+}
+
+func (tx *Tx) putManifest(ctx context.Context, m manifest) error {
+	return tx.put(ctx, `UPDATE blobs SET doc = $1 WHERE id = $2`, m, m.ID)
 }
 
 // touchBlob records that a blob that had some chunks now has so many. Only one that had none may be new.

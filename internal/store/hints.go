@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 
 	"tfbot/internal/run"
 )
@@ -18,12 +17,12 @@ func (s *Store) AddHints(ctx context.Context, hints []run.Hint) error {
 // AddHints is Store.AddHints within a transaction.
 func (tx *Tx) AddHints(ctx context.Context, hints []run.Hint) error {
 	for _, hint := range hints {
-		data, err := json.Marshal(hint)
+		data, err := tx.sealRecord(ctx, hint)
 		if err != nil {
 			return err
 		}
 		added, err := tx.changed(ctx, `INSERT INTO hints (doc, key, repo, created_at, pending, seq) VALUES ($1, $2, $3, $4, TRUE, `+nextSeq("hints")+`)
-			ON CONFLICT (key) DO NOTHING`, string(data), hint.Key, hint.Repo.ID, tx.millis())
+			ON CONFLICT (key) DO NOTHING`, data, hint.Key, hint.Repo.ID, tx.millis())
 		if added {
 			err = tx.Enqueue(ctx, run.DecideJob(hint.Repo.ID))
 		}

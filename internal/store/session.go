@@ -15,6 +15,7 @@ type session struct {
 		ExecContext(context.Context, string, ...any) (sql.Result, error)
 		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
 	}
+	keys   *keyring
 	atomic bool
 	// broken is a transaction's first failure. SQLite may have rolled back by then, and would commit each later
 	// statement by itself.
@@ -53,13 +54,21 @@ func (s *session) changed(ctx context.Context, query string, args ...any) (bool,
 	return count > 0, s.fail(err)
 }
 
-// put runs a statement whose first parameter is doc as JSON.
-func (s *session) put(ctx context.Context, query string, doc any, args ...any) error {
-	data, err := json.Marshal(doc)
+// put runs a statement whose first parameter is doc as encrypted JSON.
+func (tx *Tx) put(ctx context.Context, query string, doc any, args ...any) error {
+	data, err := tx.sealRecord(ctx, doc)
 	if err != nil {
 		return err
 	}
-	return s.exec(ctx, query, append([]any{string(data)}, args...)...)
+	return tx.exec(ctx, query, append([]any{data}, args...)...)
+}
+
+func (tx *Tx) sealRecord(ctx context.Context, doc any) ([]byte, error) {
+	data, err := json.Marshal(doc)
+	if err != nil {
+		return nil, err
+	}
+	return tx.seal(ctx, data, recordPlace)
 }
 
 // rows reads a whole result, so that no connection stays in use. fields says where a row's columns go.
@@ -97,9 +106,9 @@ func value[T any](ctx context.Context, s *session, query string, args ...any) (T
 	return all[0], nil
 }
 
-// docs reads a result of one column of JSON.
+// docs reads a result of one column of encrypted JSON.
 func docs[T any](ctx context.Context, s *session, query string, args ...any) ([]T, error) {
-	return rows(ctx, s, func(doc *T) []any { return []any{jsonColumn{doc}} }, query, args...)
+	return rows(ctx, s, func(doc *T) []any { return []any{jsonColumn{s.keys, doc}} }, query, args...)
 }
 
 // doc reads one JSON document. what names it in the error if there is none.
@@ -114,15 +123,19 @@ func doc[T any](ctx context.Context, s *session, what, query string, args ...any
 	return all[0], nil
 }
 
-type jsonColumn struct{ into any }
+type jsonColumn struct {
+	keys *keyring
+	into any
+}
 
 // Scan implements sql.Scanner.
 func (c jsonColumn) Scan(src any) error {
-	text, ok := src.(string)
-	if !ok {
-		return fmt.Errorf("a document is stored as %T instead of text", src)
+	sealed, _ := src.([]byte)
+	data, err := c.keys.open(sealed, recordPlace)
+	if err != nil {
+		return err
 	}
-	return json.Unmarshal([]byte(text), c.into)
+	return json.Unmarshal(data, c.into)
 }
 
 // nextSeq is SQL for a table's next seq. It is safe because writers take turns.

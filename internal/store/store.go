@@ -2,6 +2,8 @@
 //
 // On both databases, write transactions take turns. A transaction therefore sees no change but its own, cannot
 // deadlock and never has to be run again. Reads outside one never wait for it.
+//
+// Records, blobs and secrets are encrypted with a data key, which the database holds encrypted with the operator's key.
 package store
 
 import (
@@ -30,6 +32,7 @@ var (
 type Options struct {
 	URL       string           // postgres://..., or empty for SQLite
 	Dir       string           // holds tfbot.db
+	Key       string           // the encryption key, in base64; if empty, SQLite uses a key file in Dir
 	Now       func() time.Time // default: time.Now
 	MustExist bool             // fail with ErrNoDatabase instead of making an empty database
 
@@ -58,7 +61,8 @@ type Store struct {
 	workers    atomic.Pointer[Workers]
 }
 
-// Open opens the database and brings its schema up to date. It refuses one that a newer release has written.
+// Open opens the database and brings its schema up to date. It refuses one that a newer release has written,
+// and one that the key does not open.
 func Open(ctx context.Context, opts Options) (*Store, error) {
 	connect := openSQLite
 	if opts.URL != "" {
@@ -73,7 +77,14 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 	if s.now == nil {
 		s.now = time.Now
 	}
+	key, err := opts.givenKey()
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	if err := s.migrate(ctx, opts.MustExist); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	if err := s.unlock(ctx, key, opts.keyFile()); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	if s.tickets, err = river.NewClient(localDriver{Driver: db.river}, &river.Config{}); err != nil {
@@ -108,6 +119,8 @@ type Tx struct {
 	store *Store
 	sql   *sql.Tx
 	wake  []run.JobKind // the queues that gained a job
+
+	keyChecked bool
 }
 
 // Update runs fn once, in a transaction that is committed if fn returns nil. Other writes wait meanwhile, so fn
@@ -128,7 +141,7 @@ func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 		return fmt.Errorf("database: %w", err)
 	}
 	defer func() { _ = sqlTx.Rollback() }()
-	tx := &Tx{reads: reads{&session{conn: sqlTx, atomic: true}}, store: s, sql: sqlTx}
+	tx := &Tx{reads: reads{&session{conn: sqlTx, keys: s.keys, atomic: true}}, store: s, sql: sqlTx}
 	if s.db.postgres {
 		if err := tx.exec(ctx, `SELECT pg_advisory_xact_lock($1)`, advisoryKey(writeLock)); err != nil {
 			return err

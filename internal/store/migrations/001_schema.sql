@@ -1,10 +1,15 @@
--- One dialect-neutral schema for SQLite and PostgreSQL. Times are Unix milliseconds. A doc is a JSON document that
+-- One dialect-neutral schema for SQLite and PostgreSQL. Times are Unix milliseconds. A doc is encrypted JSON that
 -- holds the whole record, and the columns beside it repeat what is queried. A seq is the order of insertion.
+-- Every table with ciphertext in it is listed in sealedTables.
 
 -- +goose Up
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
-CREATE TABLE repos (id BIGINT PRIMARY KEY, name TEXT NOT NULL, removed BOOLEAN NOT NULL, doc TEXT NOT NULL);
+CREATE TABLE data_keys (id BIGINT PRIMARY KEY, sealed BYTEA NOT NULL);
+
+CREATE TABLE secrets (name TEXT PRIMARY KEY, data BYTEA NOT NULL);
+
+CREATE TABLE repos (id BIGINT PRIMARY KEY, name TEXT NOT NULL, removed BOOLEAN NOT NULL, doc BYTEA NOT NULL);
 
 CREATE TABLE changes (
     subject TEXT PRIMARY KEY,
@@ -12,7 +17,7 @@ CREATE TABLE changes (
     repo BIGINT NOT NULL,
     active BOOLEAN NOT NULL,
     check_commit TEXT NOT NULL,
-    doc TEXT NOT NULL
+    doc BYTEA NOT NULL
 );
 CREATE INDEX changes_active ON changes (repo, seq) WHERE active;
 CREATE INDEX changes_at ON changes (repo, check_commit);
@@ -26,7 +31,7 @@ CREATE TABLE runs (
     applied BOOLEAN NOT NULL, -- it began an apply
     pruned BOOLEAN NOT NULL,
     ended_at BIGINT NOT NULL,
-    doc TEXT NOT NULL
+    doc BYTEA NOT NULL
 );
 CREATE INDEX runs_of ON runs (subject, epoch, seq);
 CREATE INDEX runs_active ON runs (seq) WHERE active;
@@ -36,14 +41,14 @@ CREATE TABLE orders (
     seq BIGINT NOT NULL UNIQUE,
     subject TEXT NOT NULL,
     active BOOLEAN NOT NULL,
-    doc TEXT NOT NULL
+    doc BYTEA NOT NULL
 );
 CREATE INDEX orders_of ON orders (subject, seq);
 CREATE INDEX orders_active ON orders (seq) WHERE active;
 
-CREATE TABLE ledgers (repo BIGINT NOT NULL, state TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (repo, state));
+CREATE TABLE ledgers (repo BIGINT NOT NULL, state TEXT NOT NULL, doc BYTEA NOT NULL, PRIMARY KEY (repo, state));
 
-CREATE TABLE locks (state TEXT PRIMARY KEY, doc TEXT NOT NULL);
+CREATE TABLE locks (state TEXT PRIMARY KEY, doc BYTEA NOT NULL);
 
 CREATE TABLE hints (
     key TEXT PRIMARY KEY,
@@ -51,7 +56,7 @@ CREATE TABLE hints (
     repo BIGINT NOT NULL,
     pending BOOLEAN NOT NULL,
     created_at BIGINT NOT NULL,
-    doc TEXT NOT NULL
+    doc BYTEA NOT NULL
 );
 CREATE INDEX hints_pending ON hints (repo, seq) WHERE pending;
 
@@ -61,11 +66,11 @@ CREATE TABLE notices (
     subject TEXT NOT NULL,
     pending BOOLEAN NOT NULL,
     created_at BIGINT NOT NULL,
-    doc TEXT NOT NULL
+    doc BYTEA NOT NULL
 );
 CREATE INDEX notices_of ON notices (subject, seq);
 
-CREATE TABLE posted (subject TEXT PRIMARY KEY, doc BYTEA);
+CREATE TABLE posted (subject TEXT PRIMARY KEY, doc BYTEA); -- not encrypted: it has only IDs, names and hashes
 
 CREATE TABLE jobs (
     kind TEXT NOT NULL,
@@ -84,7 +89,8 @@ CREATE TABLE blobs (
     key TEXT UNIQUE, -- NULL while it is being written, and once it is replaced or pruned
     folder TEXT, -- the key without its last part
     chunks BIGINT NOT NULL,
-    touched_at BIGINT NOT NULL
+    touched_at BIGINT NOT NULL,
+    doc BYTEA -- NULL until it has had a key
 );
 CREATE INDEX blobs_folder ON blobs (folder);
 
@@ -103,8 +109,8 @@ CREATE TABLE state_names (
     PRIMARY KEY (repo, key)
 );
 
-CREATE TABLE state_versions (state TEXT NOT NULL, number BIGINT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (state, number));
+CREATE TABLE state_versions (state TEXT NOT NULL, number BIGINT NOT NULL, doc BYTEA NOT NULL, PRIMARY KEY (state, number));
 
-CREATE TABLE state_locks (state TEXT PRIMARY KEY, doc TEXT NOT NULL);
+CREATE TABLE state_locks (state TEXT PRIMARY KEY, doc BYTEA NOT NULL);
 
-CREATE TABLE state_tokens (hash TEXT PRIMARY KEY, run TEXT NOT NULL, doc TEXT NOT NULL);
+CREATE TABLE state_tokens (hash TEXT PRIMARY KEY, run TEXT NOT NULL, doc BYTEA NOT NULL);

@@ -14,6 +14,9 @@ import (
 	"tfbot/internal/store"
 )
 
+// Key is the encryption key of every database that this package makes.
+const Key = "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8="
+
 // Each runs test on SQLite and on PostgreSQL. With TFBOT_TEST_DATABASES=sqlite, outside CI, it uses SQLite alone.
 func Each(t *testing.T, test func(t *testing.T, s *store.Store)) {
 	t.Helper()
@@ -25,7 +28,7 @@ func EachOptions(t *testing.T, test func(t *testing.T, opts store.Options)) {
 	t.Helper()
 	t.Run("sqlite", func(t *testing.T) { test(t, SQLiteOptions(t)) })
 	if WithPostgres() {
-		t.Run("postgres", func(t *testing.T) { test(t, store.Options{URL: PostgresURL(t)}) })
+		t.Run("postgres", func(t *testing.T) { test(t, store.Options{URL: PostgresURL(t), Key: Key}) })
 	}
 }
 
@@ -56,7 +59,7 @@ func SQLiteOptions(t testing.TB) store.Options {
 	require.NoError(t, err)
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, store.FileName), data, 0o600))
-	return store.Options{Dir: dir, NoSync: true}
+	return store.Options{Dir: dir, Key: Key, NoSync: true}
 }
 
 var template = sync.OnceValues(func() (data []byte, err error) {
@@ -65,7 +68,7 @@ var template = sync.OnceValues(func() (data []byte, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	s, err := store.Open(context.Background(), store.Options{Dir: dir, NoSync: true})
+	s, err := store.Open(context.Background(), store.Options{Dir: dir, Key: Key, NoSync: true})
 	if err != nil {
 		return nil, err
 	}
