@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 
+	"tfbot/internal/policy"
 	"tfbot/internal/workspace"
 )
 
@@ -13,5 +14,5 @@ type validateCmd struct {
 
 // Run prints every problem and fails, or lists the workspaces.
 func (c *validateCmd) Run(out io.Writer) error {
-	return workspace.Validate(c.Dir, out)
+	return workspace.Validate(c.Dir, out, policy.Check)
 }

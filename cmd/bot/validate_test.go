@@ -23,3 +23,19 @@ func TestValidateChecksTheCurrentDirectoryByDefault(t *testing.T) {
 	require.ErrorContains(t, cmd.Run(&out), "found 1 problem")
 	assert.Equal(t, "tfbot.yaml:2: unknown key \"workspace\" in the file; did you mean \"workspaces\"?\n", out.String())
 }
+
+func TestValidateCompilesThePolicies(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "policy"), 0o755))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "tfbot.yaml"), []byte("policies: [policy]\n"), 0o644))
+	rules := filepath.Join(dir, "policy", "a.rego")
+	cmd := validateCmd{Dir: dir}
+	var out strings.Builder
+
+	require.NoError(t, os.WriteFile(rules, []byte("package main\n\ndeny contains nothing(1) if true\n"), 0o644))
+	require.ErrorContains(t, cmd.Run(&out), "found 1 problem")
+	assert.Equal(t, "policy/a.rego:3: the policy does not compile: undefined function nothing\n", out.String())
+
+	require.NoError(t, os.WriteFile(rules, []byte("package main\n\ndeny contains \"no\" if input.errored\n"), 0o644))
+	require.NoError(t, cmd.Run(&out))
+}

@@ -11,8 +11,11 @@ import (
 	"tfbot/internal/run"
 )
 
+// Check finds problems that this package knows nothing of. Its error means that the tree could not be read.
+type Check func(Tree, *Set) ([]run.Problem, error)
+
 // Validate checks the repository in dir. It writes every problem and returns an error, or else writes a list of the workspaces.
-func Validate(dir string, out io.Writer) error {
+func Validate(dir string, out io.Writer, checks ...Check) error {
 	tree, err := DirTree(dir)
 	if err != nil {
 		return err
@@ -22,6 +25,13 @@ func Validate(dir string, out io.Writer) error {
 		return err
 	}
 	problems := set.allProblems()
+	for _, check := range checks {
+		more, err := check(tree, set)
+		if err != nil {
+			return err
+		}
+		problems = append(problems, more...)
+	}
 	if len(problems) == 0 {
 		return set.list(out)
 	}
