@@ -20,3 +20,7 @@ jobs:
         with:
           go-version-file: go.mod
       - run: bash .ci/run
+      # Not in .ci/run, as it needs the vulnerability database and its result changes with no commit.
+      - name: Look for known vulnerabilities
+        if: ${{ !cancelled() }}
+        run: go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
