@@ -56,7 +56,7 @@ func TestPrivateModulesAndSubmodules(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, library.Tag("v1", fakegithub.Main))
 	address := "git::" + library.CloneURL() + "//db?ref=v1"
-	w.start(nil)
+	w.start(nil, w.operatorRule("modules: acme/library"))
 	w.land(files{
 		"tfbot.yaml":     fmt.Sprintf("discover: true\nworkspaces: [{name: sourced, source: %q}]", address),
 		"caller/main.tf": fmt.Sprintf("module \"db\" {\n  source = %q\n}\n", address),

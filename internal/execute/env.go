@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"maps"
 	"net/url"
 	"path"
 	"regexp"
@@ -41,6 +42,16 @@ func NewTaskEnv(environ, passed, unmasked []string) TaskEnv {
 		}
 	}
 	return env
+}
+
+// Without leaves out variables that are meant for some runs only, whatever glob they match.
+// Those that every task needs stay.
+func (e TaskEnv) Without(names []string) TaskEnv {
+	e.Vars = maps.Clone(e.Vars)
+	maps.DeleteFunc(e.Vars, func(name, _ string) bool {
+		return slices.Contains(names, name) && !matchesAny(alwaysPassed, name)
+	})
+	return e
 }
 
 // proxyPassword is more lenient than url.Parse, as a proxy's address may lack its scheme and its escapes.

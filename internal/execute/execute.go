@@ -13,6 +13,9 @@ import (
 	"github.com/sethvargo/go-retry"
 
 	"tfbot/internal/commits"
+	"tfbot/internal/github"
+	"tfbot/internal/oidc"
+	"tfbot/internal/operator"
 	"tfbot/internal/run"
 	"tfbot/internal/runner"
 	"tfbot/internal/state"
@@ -27,7 +30,7 @@ type Runner interface {
 // GitHub is what a run needs in order to fetch private code.
 type GitHub interface {
 	URL() string
-	ReadToken(ctx context.Context, repo run.Repo) (string, error)
+	RunToken(ctx context.Context, repo run.Repo, modules func(run.Repo) bool) (string, error)
 }
 
 // Options are an Executor's parts and settings.
@@ -40,6 +43,8 @@ type Options struct {
 	StateURL string // where tasks reach State
 	WorkDir  string
 	Env      TaskEnv
+	Operator *operator.File // nil for none
+	Issuer   *oidc.Issuer   // nil if the server has no public address
 	Now      func() time.Time
 	Log      *slog.Logger
 }
@@ -112,7 +117,8 @@ func (e *Executor) Execute(ctx context.Context, id string) error {
 const patience = 15 * time.Minute
 
 func (e *Executor) hopeless(r *run.Run, err error) bool {
-	return errors.Is(err, run.ErrNotFound) || r.Cancel != "" || r.Status != run.ApplyQueued && e.Now().Sub(r.CreatedAt) > patience
+	return errors.Is(err, run.ErrNotFound) || errors.Is(err, github.ErrTooManyModules) ||
+		r.Cancel != "" || r.Status != run.ApplyQueued && e.Now().Sub(r.CreatedAt) > patience
 }
 
 func (e *Executor) dir(id string) string {

@@ -32,6 +32,7 @@ type world struct {
 	on       map[runner.Op]operation
 	ran      []runner.Op
 	tokenErr error
+	infra    *gittest.Repo
 }
 
 func newWorld(t *testing.T, tune ...func(*store.Options)) *world {
@@ -42,11 +43,12 @@ func newWorld(t *testing.T, tune ...func(*store.Options)) *world {
 	}
 	db, log := storetest.Open(t, options), slog.New(slog.DiscardHandler)
 	remote := gittest.NewServer(t, "")
-	commit := remote.Repo("infra").Commit(map[string]string{"app/main.tf": `resource "terraform_data" "a" {}`})
+	infra := remote.Repo("infra")
+	commit := infra.Commit(map[string]string{"app/main.tf": `resource "terraform_data" "a" {}`})
 	mirrors := git.NewMirrors(t.TempDir())
 	t.Cleanup(func() { require.NoError(t, mirrors.Close()) })
 
-	w := &world{t: t}
+	w := &world{t: t, infra: infra}
 	w.on = map[runner.Op]operation{runner.OpPlan: w.planWell}
 	w.Executor = New(Options{
 		Store: db, GitHub: w, Runner: w, State: state.NewBackend(db, log), WorkDir: t.TempDir(), Now: time.Now, Log: log,
@@ -61,7 +63,9 @@ func newWorld(t *testing.T, tune ...func(*store.Options)) *world {
 
 func (w *world) URL() string { return "https://example.com" }
 
-func (w *world) ReadToken(context.Context, run.Repo) (string, error) { return "token", w.tokenErr }
+func (w *world) RunToken(context.Context, run.Repo, func(run.Repo) bool) (string, error) {
+	return "token", w.tokenErr
+}
 
 func (w *world) Run(ctx context.Context, job runner.Job, emit func(run.Event)) (runner.Result, error) {
 	w.ran = append(w.ran, job.Op)

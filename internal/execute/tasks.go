@@ -14,6 +14,7 @@ import (
 // described is a job, but for what depends on the operation and the lease.
 type described struct {
 	runner.Job
+	repo run.Repo
 	kept bool
 }
 
@@ -31,11 +32,11 @@ func (e *Executor) describe(ctx context.Context, r *run.Run) (described, error) 
 		return described{}, err
 	}
 	// Recovery must not wait for GitHub: it can do without a token unless the checkout is gone and has submodules.
-	token, err := e.GitHub.ReadToken(ctx, tracked.Repo)
+	token, err := e.GitHub.RunToken(ctx, tracked.Repo, e.Operator.Modules(tracked.Repo, ws.Name))
 	if err != nil && r.Status != run.Applying {
 		return described{}, fmt.Errorf("get a token to fetch with: %w", err)
 	}
-	return described{kept: ws.State.Kept, Job: runner.Job{
+	return described{repo: tracked.Repo, kept: ws.State.Kept, Job: runner.Job{
 		Dir: e.dir(r.ID), Repo: tracked.Repo.FullName(), Pull: r.Subject.Pull(),
 		Mirror: repo.Dir(), Commit: r.Target.Revision.Commit, Head: r.Head,
 		Workspace: ws.Workspace, Destroy: r.Target.Destroy, Options: r.Options, LockID: r.Unlock,
@@ -50,6 +51,9 @@ type notStarted struct{ error }
 func (w *work) runTasks(ctx context.Context, op runner.Op, log run.Artifact) (runner.Result, error) {
 	job := w.job.Job
 	job.Op, job.Plan = op, w.run.Plan
+	if err := w.equip(ctx, &job); err != nil {
+		return runner.Result{}, &notStarted{err}
+	}
 	if w.job.kept {
 		path, username, password, err := w.State.Grant(ctx, w.run, op == runner.OpApply || op == runner.OpRecover)
 		if err != nil {

@@ -29,19 +29,8 @@ func (a *App) Repos(ctx context.Context) ([]run.Repo, error) {
 		if inst.SuspendedAt != nil {
 			continue
 		}
-		listed, err := list(ctx, a, inst.GetID(), func(c *gh.Client, page gh.ListOptions) ([]*gh.Repository, *gh.Response, error) {
-			result, resp, err := c.Apps.ListRepos(ctx, &page)
-			if err != nil {
-				return nil, resp, err
-			}
-			return result.Repositories, resp, nil
-		})
-		if err != nil {
-			failures = append(failures, fmt.Errorf("list the repositories of installation %d: %w", inst.GetID(), unsure(err)))
-		}
-		for _, repo := range listed {
-			repos = append(repos, toRepo(repo, inst.GetID()))
-		}
+		listed, err := a.reposOf(ctx, inst.GetID())
+		repos, failures = append(repos, listed...), append(failures, err)
 	}
 	return repos, errors.Join(failures...)
 }

@@ -29,6 +29,12 @@ type installation struct {
 	api      *gh.Client                // renews its own token before it expires, but never after a 401
 	reader   *ghinstallation.Transport // mints the token for git
 	readerAt time.Time
+
+	// Runs that start together share a listing and their tokens, too.
+	narrowing sync.Mutex
+	narrowAt  time.Time
+	listed    []run.Repo
+	narrowed  map[string]string // tokens, by the repositories that they cover
 }
 
 func (a *App) installation(id int64) *installation {
@@ -62,15 +68,20 @@ func (i *installation) dropTokens(rejected *gh.Client) {
 	}
 }
 
-// readMinter takes its own copy of the signer, because minting writes to it.
+// newReader takes its own copy of the signer, because minting writes to it.
+func newReader(signer ghinstallation.AppsTransport, installation int64, repos []int64) *ghinstallation.Transport {
+	reader := ghinstallation.NewFromAppsTransport(&signer, installation)
+	reader.InstallationTokenOptions = &gh.InstallationTokenOptions{
+		RepositoryIDs: repos, Permissions: &gh.InstallationPermissions{Contents: gh.String("read")},
+	}
+	return reader
+}
+
 func (i *installation) readMinter(signer ghinstallation.AppsTransport) *ghinstallation.Transport {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if i.reader == nil || time.Since(i.readerAt) > readTokenReuse {
-		i.reader, i.readerAt = ghinstallation.NewFromAppsTransport(&signer, i.id), time.Now()
-		i.reader.InstallationTokenOptions = &gh.InstallationTokenOptions{
-			Permissions: &gh.InstallationPermissions{Contents: gh.String("read")},
-		}
+		i.reader, i.readerAt = newReader(signer, i.id, nil), time.Now()
 	}
 	return i.reader
 }
@@ -91,8 +102,8 @@ func tokenFailure(err error) error {
 	return err
 }
 
-// ReadToken returns a new token that can only read contents. It covers all of the installation's
-// repositories, since modules and submodules live in others, and lasts for about an hour.
+// ReadToken returns a new token that can only read contents, and lasts for about an hour. It covers all of the
+// installation's repositories, so it is for the server's own fetches: a run gets a RunToken.
 func (a *App) ReadToken(ctx context.Context, repo run.Repo) (token string, err error) {
 	inst := a.installation(repo.Installation)
 	// Minting counts against the App's own limits, and git has none, so a spent installation can still fetch.
@@ -104,6 +115,84 @@ func (a *App) ReadToken(ctx context.Context, repo run.Repo) (token string, err e
 		return "", fmt.Errorf("get a token to read %s: %w", repo.FullName(), err)
 	}
 	return token, nil
+}
+
+// maxNamed is the most repositories that GitHub lets a token name.
+const maxNamed = 500
+
+// ErrTooManyModules means that no token can be as narrow as was asked.
+var ErrTooManyModules = fmt.Errorf("the operator's modules match more than %d repositories, but not all, and GitHub has no such token", maxNamed)
+
+// RunToken is like ReadToken, but covers only repo and those others of its installation that modules accepts.
+// With a nil modules there are none.
+func (a *App) RunToken(ctx context.Context, repo run.Repo, modules func(run.Repo) bool) (token string, err error) {
+	inst := a.installation(repo.Installation)
+	inst.narrowing.Lock()
+	defer inst.narrowing.Unlock()
+	if time.Since(inst.narrowAt) > readTokenReuse {
+		inst.narrowAt, inst.listed, inst.narrowed = time.Now(), nil, map[string]string{}
+	}
+	if modules != nil && inst.listed == nil {
+		if inst.listed, err = a.reposOf(ctx, inst.id); err != nil {
+			return "", err
+		}
+	}
+	ids, err := narrow(repo, inst.listed, modules)
+	if err != nil {
+		return "", err
+	}
+	scope := fmt.Sprint(ids)
+	if token := inst.narrowed[scope]; token != "" {
+		return token, nil
+	}
+	err = a.persist(ctx, &a.selfHold, func() (err error) {
+		token, err = newReader(*a.signer, inst.id, ids).Token(ctx)
+		return tokenFailure(err)
+	})
+	if err != nil {
+		return "", fmt.Errorf("get a token to read %s: %w", repo.FullName(), err)
+	}
+	inst.narrowed[scope] = token
+	return token, nil
+}
+
+// narrow returns the repositories that a token is to name. None stands for the whole installation.
+func narrow(repo run.Repo, listed []run.Repo, modules func(run.Repo) bool) ([]int64, error) {
+	ids, all := []int64{repo.ID}, true
+	for _, other := range listed {
+		switch {
+		case other.ID == repo.ID:
+		case modules != nil && modules(other):
+			ids = append(ids, other.ID)
+		default:
+			all = false
+		}
+	}
+	switch {
+	case len(ids) <= maxNamed:
+		return ids, nil
+	case all:
+		return nil, nil
+	}
+	return nil, ErrTooManyModules
+}
+
+func (a *App) reposOf(ctx context.Context, installation int64) ([]run.Repo, error) {
+	listed, err := list(ctx, a, installation, func(c *gh.Client, page gh.ListOptions) ([]*gh.Repository, *gh.Response, error) {
+		result, resp, err := c.Apps.ListRepos(ctx, &page)
+		if err != nil {
+			return nil, resp, err
+		}
+		return result.Repositories, resp, nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list the repositories of installation %d: %w", installation, unsure(err))
+	}
+	repos := make([]run.Repo, len(listed))
+	for i, repo := range listed {
+		repos[i] = toRepo(repo, installation)
+	}
+	return repos, nil
 }
 
 // Remote is where git fetches the repository from.

@@ -52,20 +52,10 @@ type Credentials struct {
 // Credentials reads what a workspace gets in a stage. Of several values for a variable, the last rule's counts.
 // Errors are fit for a pull request: they hold neither a value nor a path.
 func (f *File) Credentials(repo run.Repo, workspace string, stage Stage, mint func(audience string) (string, error)) (Credentials, error) {
-	given := Credentials{Env: map[string]string{}, Files: map[string][]byte{}}
-	sources := map[string]source{}
-	for _, r := range f.matching(repo, workspace) {
-		own := r.plan
-		if stage == Apply {
-			own = r.apply
-		}
-		for _, g := range []grant{r.both, own} {
-			maps.Copy(sources, g.values)
-			given.Readable = append(given.Readable, g.readable...)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(sources)) {
-		from := sources[name]
+	granted := f.granted(repo, workspace, stage)
+	given := Credentials{Env: map[string]string{}, Files: map[string][]byte{}, Readable: granted.readable}
+	for _, name := range slices.Sorted(maps.Keys(granted.values)) {
+		from := granted.values[name]
 		value, err := from.read(mint)
 		if err != nil {
 			return Credentials{}, fmt.Errorf("the server could not supply %s (line %d of the operator's file): %w", name, from.line, err)
@@ -79,6 +69,35 @@ func (f *File) Credentials(repo run.Repo, workspace string, stage Stage, mint fu
 		}
 	}
 	return given, nil
+}
+
+// Secrets returns those of a stage's secrets that can be read now, for masking. It makes no tokens.
+func (f *File) Secrets(repo run.Repo, workspace string, stage Stage) []string {
+	var secrets []string
+	for _, from := range f.granted(repo, workspace, stage).values {
+		if from.unmasked || from.audience != "" {
+			continue
+		}
+		if value, err := from.read(nil); err == nil && len(value) > 0 {
+			secrets = append(secrets, string(value))
+		}
+	}
+	return secrets
+}
+
+func (f *File) granted(repo run.Repo, workspace string, stage Stage) grant {
+	sum := grant{values: map[string]source{}}
+	for _, r := range f.matching(repo, workspace) {
+		own := r.plan
+		if stage == Apply {
+			own = r.apply
+		}
+		for _, g := range []grant{r.both, own} {
+			maps.Copy(sum.values, g.values)
+			sum.readable = append(sum.readable, g.readable...)
+		}
+	}
+	return sum
 }
 
 // maxVariable is a little under what Linux allows one variable.

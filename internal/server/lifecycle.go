@@ -42,6 +42,9 @@ func (s *Server) Run(ctx context.Context) (err error) {
 		return err
 	}
 	running.Go(func() { s.every(chores, time.Hour, "clean up", s.cleanUp, make(chan struct{})) })
+	if s.issuer != nil {
+		running.Go(func() { s.every(chores, time.Hour, "rotate the issuer's keys", s.issuer.Maintain, make(chan struct{})) })
+	}
 	// A push right after the very first start is not to be adopted as old.
 	awaitIdle(ctx, workers, startPatience, run.JobDecide)
 	s.ready.Store(true)

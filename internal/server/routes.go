@@ -20,6 +20,9 @@ func (s *Server) routes(allowed func(run.Repo) bool, backend http.Handler) (http
 	mux.Handle("/state/", backend)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", s.readiness)
+	if s.issuer != nil {
+		s.issuer.Mount(mux)
+	}
 	return mux, nil
 }
 

@@ -18,9 +18,11 @@ import (
 	"tfbot/internal/execute"
 	"tfbot/internal/git"
 	"tfbot/internal/github"
+	"tfbot/internal/oidc"
+	"tfbot/internal/operator"
+	"tfbot/internal/policy"
 	"tfbot/internal/report"
 	"tfbot/internal/run"
-	"tfbot/internal/runner"
 	"tfbot/internal/state"
 	"tfbot/internal/store"
 	"tfbot/internal/workflow"
@@ -31,6 +33,8 @@ type Server struct {
 	settings Settings
 	log      *slog.Logger
 
+	operator *operator.File
+	issuer   *oidc.Issuer // nil without a public address
 	store    *store.Store
 	app      *github.App
 	mirrors  *git.Mirrors
@@ -57,6 +61,9 @@ func New(ctx context.Context, settings Settings, dataDir string, open Storage, l
 			err = errors.Join(err, s.close())
 		}
 	}()
+	if err := s.readOperatorFile(); err != nil {
+		return nil, err
+	}
 	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}
@@ -69,7 +76,32 @@ func New(ctx context.Context, settings Settings, dataDir string, open Storage, l
 	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.settings.Listen); err != nil {
 		return nil, fmt.Errorf("TFBOT_LISTEN: %w", err)
 	}
-	return s, s.wire(dataDir)
+	if s.settings.PublicURL != "" {
+		s.issuer = oidc.New(s.settings.PublicURL, s.store, time.Now, log)
+		if err := s.issuer.Maintain(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s, s.wire(ctx, dataDir)
+}
+
+func (s *Server) readOperatorFile() (err error) {
+	if s.operator, err = operator.Load(s.settings.Config); err != nil {
+		return fmt.Errorf("TFBOT_CONFIG: %w", err)
+	}
+	if len(s.operator.Audiences()) > 0 && s.settings.PublicURL == "" {
+		return errors.New("TFBOT_PUBLIC_URL must be set: TFBOT_CONFIG asks for OIDC tokens, and that address is their issuer")
+	}
+	return nil
+}
+
+// private lists what no task may read.
+func (s *Server) private(dataDir string) []string {
+	paths := append(s.operator.SecretFiles(), dataDir, s.settings.PrivateKeyFile)
+	if s.settings.Config != "" {
+		paths = append(paths, s.settings.Config)
+	}
+	return paths
 }
 
 // connect signs in as the App.
@@ -112,8 +144,8 @@ func prepare(dataDir string) (string, error) {
 	return filepath.EvalSymlinks(dir)
 }
 
-func (s *Server) wire(dataDir string) error {
-	self, err := os.Executable()
+func (s *Server) wire(ctx context.Context, dataDir string) error {
+	process, err := newRunner(ctx, s.settings.SandboxSettings, s.settings.StopGrace, s.private(dataDir), s.log)
 	if err != nil {
 		return err
 	}
@@ -122,17 +154,19 @@ func (s *Server) wire(dataDir string) error {
 	reader := commits.NewReader(s.mirrors, s.app.Remote)
 	s.executor = execute.New(execute.Options{
 		Store: s.store, Commits: reader, GitHub: s.app, State: backend, StateURL: s.URL(),
-		Runner:  runner.Process{Executable: self, Grace: s.settings.StopGrace},
-		WorkDir: filepath.Join(dataDir, "work"), Env: execute.NewTaskEnv(os.Environ(), s.settings.TaskEnv, s.settings.Unmasked),
+		Runner: process, WorkDir: filepath.Join(dataDir, "work"), Operator: s.operator, Issuer: s.issuer,
+		Env: execute.NewTaskEnv(os.Environ(), s.settings.TaskEnv, s.settings.Unmasked).Without(s.operator.ServerVariables()),
 		Now: time.Now, Log: s.log,
 	})
 	flow := &workflow.Workflow{
 		Store: s.store, GitHub: s.app, Commits: reader, Allowed: allowed, PlanOnly: matching(s.settings.PlanOnly),
-		Now: time.Now, NewID: workflow.RandomID, Log: s.log,
+		Operator: s.operator, Policies: policy.NewCache(), Now: time.Now, NewID: workflow.RandomID, Log: s.log,
 	}
 	s.catchup = &catchup.Catchup{Store: s.store, GitHub: s.app, Allowed: allowed, Now: time.Now, Log: s.log}
+	reporter := report.New(s.store, s.app, s.log)
+	reporter.SummaryOnly = matching(s.settings.SummaryOnly)
 	s.handlers = map[run.JobKind]store.Handler{
-		run.JobDecide: flow.Decide, run.JobExecute: s.executor.Execute, run.JobReport: report.New(s.store, s.app, s.log).Report,
+		run.JobDecide: flow.Decide, run.JobExecute: s.executor.Execute, run.JobReport: reporter.Report,
 	}
 	routes, err := s.routes(allowed, backend)
 	s.http = &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: time.Minute}

@@ -18,7 +18,8 @@ import (
 // Settings are the server's flags. Each is also a variable.
 type Settings struct {
 	Listen    string `env:"TFBOT_LISTEN" default:":8080" placeholder:"HOST:PORT" help:"Where to answer webhooks."`
-	PublicURL string `name:"public-url" env:"TFBOT_PUBLIC_URL" placeholder:"URL" help:"The address at which GitHub reaches this server."`
+	PublicURL string `name:"public-url" env:"TFBOT_PUBLIC_URL" placeholder:"URL" help:"The address at which others reach this server, and its name as an OIDC issuer."`
+	Config    string `env:"TFBOT_CONFIG" placeholder:"FILE" help:"The operator's file: credentials and limits, by repository and workspace."`
 
 	GitHubURL      string `name:"github-url" env:"TFBOT_GITHUB_URL" default:"https://github.com" placeholder:"URL" help:"github.com, or a GitHub Enterprise Server."`
 	AppID          int64  `name:"github-app-id" env:"TFBOT_GITHUB_APP_ID" placeholder:"ID" help:"The App's ID."`
@@ -27,6 +28,9 @@ type Settings struct {
 
 	AllowedRepos []string `env:"TFBOT_ALLOWED_REPOS" placeholder:"GLOB" help:"Repositories to work in, such as acme/*. Default: those of the App's owner."`
 	PlanOnly     []string `env:"TFBOT_PLAN_ONLY" placeholder:"GLOB" help:"Repositories in which nothing is ever applied."`
+	SummaryOnly  []string `env:"TFBOT_SUMMARY_ONLY" placeholder:"GLOB" help:"Repositories whose comments and checks show no plan text or output."`
+
+	SandboxSettings
 
 	Workers  int      `env:"TFBOT_WORKERS" placeholder:"N" help:"Runs at once. Default: twice the cores, and at least 4."`
 	TaskEnv  []string `env:"TFBOT_TASK_ENV" placeholder:"GLOB" help:"The server's variables that tasks get. Their values are masked in output."`
@@ -51,6 +55,7 @@ func (s *Settings) check() error {
 	_, _, err := net.SplitHostPort(s.Listen)
 	need(err == nil, "TFBOT_LISTEN", "must be HOST:PORT or :PORT")
 	need(s.PublicURL == "" || isWebAddress(s.PublicURL), "TFBOT_PUBLIC_URL", "must begin with https:// or http://")
+	need(!strings.ContainsAny(s.PublicURL, "@?#"), "TFBOT_PUBLIC_URL", "must have no user, query or fragment")
 	need(isWebAddress(s.GitHubURL), "TFBOT_GITHUB_URL", "must begin with https:// or http://")
 	need(s.AppID > 0, "TFBOT_GITHUB_APP_ID", "must be the number on the App's settings page")
 	need(s.PrivateKeyFile != "", "TFBOT_GITHUB_PRIVATE_KEY_FILE", "must name the App's private key")
@@ -64,7 +69,7 @@ func (s *Settings) check() error {
 		globs   *[]string
 		ofRepos bool
 	}{
-		{"TFBOT_ALLOWED_REPOS", &s.AllowedRepos, true}, {"TFBOT_PLAN_ONLY", &s.PlanOnly, true},
+		{"TFBOT_ALLOWED_REPOS", &s.AllowedRepos, true}, {"TFBOT_PLAN_ONLY", &s.PlanOnly, true}, {"TFBOT_SUMMARY_ONLY", &s.SummaryOnly, true},
 		{"TFBOT_TASK_ENV", &s.TaskEnv, false}, {"TFBOT_UNMASKED", &s.Unmasked, false},
 	} {
 		*list.globs = strings.Fields(strings.Join(*list.globs, " "))
