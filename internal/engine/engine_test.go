@@ -53,11 +53,16 @@ func TestSummarize(t *testing.T) {
 	assert.Equal(t, engine.Summary{
 		Counts:  run.Counts{Add: 1, Change: 1, Replace: 1, Destroy: 1, Import: 1, Move: 1, Forget: 1, Outputs: 1},
 		Created: []string{"a.new"}, Destroyed: []string{"a.replaced"},
+		Others: map[run.Action][]string{
+			run.Replace: {"a.replaced"}, run.Update: {"a.changed"}, run.Import: {"a.changed"}, run.Move: {"a.moved"},
+			run.Forget: {"a.forgotten"}, run.SetOutput: {"other"},
+		},
 	}, summary)
 
 	summary, err = engine.Summarize(plan, true)
 	require.NoError(t, err)
 	assert.Equal(t, 1, summary.Counts.Drift)
+	assert.Equal(t, []string{"a.changed"}, summary.Others[run.RecordChange])
 
 	for _, bad := range []string{`{"errored": true, "planned_values": {}}`, `{"values": {}}`, `{`} {
 		_, err = engine.Summarize([]byte(bad), false)

@@ -18,6 +18,7 @@ type Summary struct {
 	Counts    run.Counts
 	Created   []string // without replacements
 	Destroyed []string // with replacements
+	Others    map[run.Action][]string
 }
 
 type change struct {
@@ -57,13 +58,20 @@ func Summarize(planJSON []byte, refreshOnly bool) (Summary, error) {
 			s.count(resource)
 		}
 	}
-	for _, output := range plan.Outputs {
+	for name, output := range plan.Outputs {
 		if !output.Actions.NoOp() {
 			s.Counts.Outputs++
+			s.note(run.SetOutput, name)
 		}
 	}
 	if refreshOnly {
 		s.Counts.Drift = len(plan.Drift)
+		for _, resource := range plan.Drift {
+			s.note(run.RecordChange, resource.Address)
+		}
+	}
+	for _, addresses := range s.Others {
+		slices.Sort(addresses)
 	}
 	slices.Sort(s.Created)
 	slices.Sort(s.Destroyed)
@@ -76,25 +84,37 @@ func (s *Summary) count(r resourceChange) {
 	switch {
 	case actions.Replace():
 		s.Counts.Replace++
+		s.note(run.Replace, r.Address)
 		s.Destroyed = append(s.Destroyed, r.Address)
 	case actions.Delete():
 		s.Counts.Destroy++
 		s.Destroyed = append(s.Destroyed, r.Address)
 	case actions.Update():
 		s.Counts.Change++
+		s.note(run.Update, r.Address)
 	case slices.Contains(actions, tfjson.ActionCreate):
 		s.Counts.Add++
 		s.Created = append(s.Created, r.Address)
 	}
 	if slices.Contains(actions, tfjson.ActionForget) {
 		s.Counts.Forget++
+		s.note(run.Forget, r.Address)
 	}
 	if r.Change.Importing != nil {
 		s.Counts.Import++
+		s.note(run.Import, r.Address)
 	}
 	if r.Previous != "" && r.Previous != r.Address {
 		s.Counts.Move++
+		s.note(run.Move, r.Address)
 	}
+}
+
+func (s *Summary) note(action run.Action, address string) {
+	if s.Others == nil {
+		s.Others = map[run.Action][]string{}
+	}
+	s.Others[action] = append(s.Others[action], address)
 }
 
 // PlannedVariables are the variables that a plan in JSON has fixed, with their values in JSON.

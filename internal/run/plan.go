@@ -14,20 +14,38 @@ func (o PlanOptions) Partial() bool {
 
 // Plan describes a saved plan file. It holds no values of attributes.
 type Plan struct {
-	Hash       string            `json:"hash"`      // SHA-256 of the plan file
-	FilesHash  string            `json:"filesHash"` // SHA-256 of the TaskFiles artifact
-	HasChanges bool              `json:"hasChanges"`
-	Counts     Counts            `json:"counts"`
-	Created    []string          `json:"created,omitempty"`   // addresses, without replacements
-	Destroyed  []string          `json:"destroyed,omitempty"` // addresses, with replacements
-	Engine     string            `json:"engine"`              // terraform or tofu
-	Version    string            `json:"version"`
-	Providers  map[string]string `json:"providers,omitempty"` // source address to version
-	StateHash  string            `json:"stateHash"`           // of the state that was planned against
-	StateEmpty bool              `json:"stateEmpty,omitempty"`
-	Warnings   []Problem         `json:"warnings,omitempty"`
-	Summary    string            `json:"summary,omitempty"` // Markdown from $TFBOT_SUMMARY
+	Hash       string              `json:"hash"`      // SHA-256 of the plan file
+	FilesHash  string              `json:"filesHash"` // SHA-256 of the TaskFiles artifact
+	HasChanges bool                `json:"hasChanges"`
+	Counts     Counts              `json:"counts"`
+	Created    []string            `json:"created,omitempty"`   // addresses, without replacements
+	Destroyed  []string            `json:"destroyed,omitempty"` // addresses, with replacements
+	Others     map[Action][]string `json:"others,omitempty"`    // addresses, by what else is done to them
+	Engine     string              `json:"engine"`              // terraform or tofu
+	Version    string              `json:"version"`
+	Providers  map[string]string   `json:"providers,omitempty"` // source address to version
+	StateHash  string              `json:"stateHash"`           // of the state that was planned against
+	StateEmpty bool                `json:"stateEmpty,omitempty"`
+	Warnings   []Problem           `json:"warnings,omitempty"`
+	Summary    string              `json:"summary,omitempty"` // Markdown from $TFBOT_SUMMARY
 }
+
+// Action is what a plan does to an address, other than to create or destroy it.
+type Action string
+
+// The actions in Plan.Others.
+const (
+	Replace      Action = "replace"
+	Update       Action = "update"
+	Import       Action = "import"
+	Move         Action = "move" // to that address
+	Forget       Action = "forget"
+	SetOutput    Action = "update output"
+	RecordChange Action = "record the outside change to"
+)
+
+// PolicyWarns begins each of an item's notes that quotes a policy, which may in turn quote the plan's values.
+const PolicyWarns Text = "Policy warns: "
 
 // Counts says how much a plan does. A replacement counts under Replace alone.
 type Counts struct {
