@@ -8,7 +8,12 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PACKAGES ?= ./...
 TESTFLAGS ?=
 
-.PHONY: build demo test lint
+# SQLite's translated C is left uninstrumented: with it, the tests take four times as long. The end-to-end tests build the program with these too.
+RACE := -race -gcflags=modernc.org/...=-race=false
+# The linters compile every dependency. In CI they do it as the tests will, which then find it in the cache.
+AS_TESTED := $(if $(CI),GOFLAGS="$$(go env GOFLAGS) $(RACE)")
+
+.PHONY: build demo test lint simulate
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/tfbot ./cmd/bot
@@ -20,7 +25,7 @@ demo: build
 # Outside CI, what the machine lacks is announced and left out. In CI it fails the tests.
 test:
 	@$(TOOLS) terraform tofu
-	@race=-race; \
+	@race='$(RACE)'; \
 	if [[ -z $$CI && -z $$TFBOT_TEST_DATABASE_URL ]] && ! command -v initdb >/dev/null && ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; then \
 		echo 'PostgreSQL is not installed: testing with SQLite alone.'; \
 		export TFBOT_TEST_DATABASES=sqlite; \
@@ -29,11 +34,16 @@ test:
 		echo 'The race detector needs cgo and a C compiler: testing without it.'; \
 		race=; \
 	fi; \
-	set -x; go test $$race $(TESTFLAGS) $(PACKAGES)
+	set -x; GOFLAGS="$$(go env GOFLAGS) $$race" go test -timeout 30m $(TESTFLAGS) $(PACKAGES)
 
 lint:
 	@$(TOOLS) golangci-lint actionlint
 	go mod tidy -diff
 	actionlint
-	go vet $(PACKAGES)
-	golangci-lint run $(PACKAGES)
+	$(AS_TESTED) go vet -tags broken $(PACKAGES)
+	$(AS_TESTED) golangci-lint run --build-tags broken $(PACKAGES)
+
+# The long forms of the simulation: 10,000 histories, then each rule broken in turn.
+simulate:
+	go test ./simulation -timeout 0 -run Histories -histories 10000
+	go test ./simulation -timeout 0 -run Breaking -tags broken

@@ -179,7 +179,7 @@ func TestForkIsNotRun(t *testing.T) {
 		"app/main.tf": w.cloud.thing("db", "v1"),
 	}, fakegithub.PullOptions{Fork: true, Author: fakegithub.Stranger})
 	p.planned("action_required")
-	assert.Contains(t, p.ask("/plan"), "forks")
-	assert.Contains(t, p.ask("/apply"), "forks")
+	assert.Contains(t, p.ask("/plan"), "/plan --sha "+p.Head())
+	assert.Contains(t, p.ask("/apply"), "has not been planned")
 	w.happened()
 }
