@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -26,7 +27,15 @@ func (w *world) operatorFile(text string) settings {
 	return settings{"TFBOT_CONFIG": path}
 }
 
-// Each line of the journal tells which stage's value came by one route.
+func (w *world) firstRunsLog() string {
+	id := regexp.MustCompile(`"run":"(\w+)"`).FindStringSubmatch(w.bot.output())
+	require.NotNil(w.t, id)
+	log := w.bot.mustRun("logs", id[1])
+	require.Contains(w.t, log, "preplan")
+	return log
+}
+
+// Each word in the journal tells which stage's value came by one route.
 func TestWhatAnApplyReadsAgain(t *testing.T) {
 	for _, engine := range []string{"terraform", "tofu"} {
 		t.Run(engine, func(t *testing.T) {
@@ -53,7 +62,7 @@ resource "terraform_data" "a" {
 			p.apply()
 			w.happened("plan for-reading for-reading",
 				"env=for-writing file=for-writing saved=for-reading ephemeral=for-writing path=for-writing function=for-writing")
-			assert.NotRegexp(t, "for-reading|for-writing", w.transcript()+w.bot.output())
+			assert.NotRegexp(t, "for-reading|for-writing", w.firstRunsLog()+w.bot.output())
 		})
 	}
 }
@@ -69,6 +78,32 @@ func TestAPlanGetsNeitherTheApplysVariableNorAnotherRepository(t *testing.T) {
 	})
 	assert.Contains(t, p.planned("failure"), "Failed to download module")
 	w.happened("has []")
+}
+
+func TestAPlanCannotReadTheOperatorsSecretsInAReadableDirectory(t *testing.T) {
+	w := newWorld(t)
+	dir := t.TempDir()
+	for name, content := range map[string]string{
+		"open": "open", "key": "for-writing",
+		"operator.yaml": fmt.Sprintf(`rules: [{repos: "*", readable: %s, apply: {files: {KEY: %[1]s/key}}}]`, dir),
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+	}
+	w.start(nil, settings{"TFBOT_CONFIG": filepath.Join(dir, "operator.yaml")})
+	script := fmt.Sprintf("cd %s; for name in open key operator.yaml; do if cat $name; then %s; fi; done", dir, w.cloud.note("read $name"))
+	w.open(files{
+		"tfbot.yaml":  "workspaces: [{dir: app, tasks: {preplan: '" + script + "'}}]",
+		"app/main.tf": `resource "terraform_data" "a" {}`,
+	}).planned("success")
+	w.happened("read open")
+}
+
+func TestSummaryOnlyGoesByRepository(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil, settings{"TFBOT_SUMMARY_ONLY": "acme/*"})
+	plan := w.open(files{"app/main.tf": `resource "terraform_data" "a" { input = "internal-host" }`}).planned("success")
+	assert.Contains(t, plan, "1 to add")
+	assert.NotContains(t, plan, "internal-host")
 }
 
 func TestACloudCanVerifyARunsToken(t *testing.T) {
@@ -102,7 +137,7 @@ func TestACloudCanVerifyARunsToken(t *testing.T) {
 		token, err := verify(tokens[i])
 		require.NoError(t, err)
 		assert.Equal(t, "repo:acme/infra:workspace:app:stage:"+stage, token.Subject)
-		assert.NotContains(t, w.transcript(), tokens[i])
+		assert.NotContains(t, w.firstRunsLog(), tokens[i])
 	}
 	w.bot.mustRun("oidc", "rotate", "--revoke")
 	_, err = verify(tokens[1])

@@ -226,3 +226,15 @@ func TestNoSlipShowsASecret(t *testing.T) {
 		}
 	})
 }
+
+func TestTheManualsExamplesAreValid(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/credentials.md")
+	require.NoError(t, err)
+	examples := strings.Split(strings.ReplaceAll(string(manual), "/etc/tfbot/prod.kubeconfig", write(t, "key")), "```yaml\n")[1:]
+	require.NotEmpty(t, examples)
+	for _, example := range examples {
+		example, _, _ = strings.Cut(example, "```")
+		_, err := Parse([]byte(example), func(string) (string, bool) { return "set", true })
+		assert.NoError(t, err, example)
+	}
+}

@@ -41,6 +41,9 @@ func TestAWrongSettingIsNamedBeforeAnythingIsOpened(t *testing.T) {
 	}{
 		{"TFBOT_LISTEN", func(s *Settings) { s.Listen = "8080" }},
 		{"TFBOT_PUBLIC_URL", func(s *Settings) { s.PublicURL = "bot.example.com" }},
+		{"TFBOT_PUBLIC_URL", func(s *Settings) { s.PublicURL = "https://bot.example.com/?a" }},
+		{"TFBOT_CONFIG", func(s *Settings) { s.Config = notAKey }},
+		{"TFBOT_SUMMARY_ONLY", func(s *Settings) { s.SummaryOnly = []string{"infra"} }},
 		{"TFBOT_GITHUB_URL", func(s *Settings) { s.GitHubURL = s.GitHubURL[len("http://"):] }},
 		{"TFBOT_GITHUB_APP_ID", func(s *Settings) { s.AppID = 0 }},
 		{"TFBOT_GITHUB_APP_ID", func(s *Settings) { s.AppID++ }},
