@@ -90,6 +90,10 @@ func (v View) planCheck(entries []entry, own bool) Check {
 		return check
 	}
 	check.Annotations = annotations(v.Change.Problems, entries)
+	if v.Change.Pause == run.PausedFork {
+		check.Buttons = []run.Button{{Label: "Plan this commit", Description: "Run this commit's code on the server", ID: run.TrustButton(v.Change.Head)}}
+		return check
+	}
 	check.Buttons = []run.Button{{Label: "Re-run", Description: "Plan again", ID: run.PlanButton}}
 	if own {
 		check.Buttons = append(check.Buttons, v.applyButton(entries, p)...)
@@ -106,7 +110,7 @@ func asPlanned(entries []entry) []entry {
 		if is(run.ItemWaiting, run.ItemApplying, run.ItemApplied)(*e) && e.plan() != nil {
 			e.Status = run.ItemReady
 		}
-		e.broken, e.Waiting, e.Manual, e.prospect = nil, "", "", ""
+		e.broken, e.Waiting, e.Manual, e.prospect, e.Gates = nil, "", "", "", nil
 	}
 	return ranked(planned)
 }
@@ -169,6 +173,8 @@ func (v View) applyOutcome(entries []entry) (outcome string, title run.Text) {
 		return "queued", "Waiting for the plans"
 	case len(v.Change.Problems) > 0, v.Change.Pause != "":
 		return "action_required", v.title(entries)
+	case has(entry.denied):
+		return "action_required", "Denied by policy"
 	case has(is(run.ItemFailed, run.ItemCancelled)):
 		return "action_required", "Not every workspace has a plan"
 	case has(isManual) && v.onCommit():

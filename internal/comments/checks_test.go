@@ -71,7 +71,7 @@ func TestConclusions(t *testing.T) {
 			}
 			plan, apply := s.check(t, PlanCheck), s.check(t, ApplyCheck)
 			assert.Equal(t, c.plan, cmp.Or(plan.Conclusion, plan.Status))
-			assert.Equal(t, plan.Status == Completed, labels(plan) == " Re-run")
+			assert.Equal(t, plan.Status == Completed && name != "fork", labels(plan) == " Re-run")
 			assert.Equal(t, c.apply, cmp.Or(apply.Conclusion, apply.Status)+labels(apply))
 			assert.Equal(t, name == "planning", apply.Optional)
 			requireFits(t, s)

@@ -17,19 +17,23 @@ func (v View) next(entries []entry) run.Text {
 	switch c.Pause {
 	case run.PausedFork:
 		return "Planning runs the pull request's code with the server's credentials. " +
-			"To plan this one, someone with write access can push it to a branch of this repository."
+			"Someone with write access must review this commit, then comment " + run.Code("/plan --sha "+c.Head) +
+			" or press **Plan this commit** on `tfbot/plan`."
 	case run.PausedDraft:
 		return "Comment `/plan` to plan it now, or mark it ready for review."
 	}
 
 	var steps []run.Text
-	switch failed := len(c.Problems) > 0 || has(is(run.ItemFailed)); {
+	switch failed := len(c.Problems) > 0 || has(entry.failed); {
 	case failed && c.Phase == run.Open:
 		steps = append(steps, "Push a fix for what failed, or "+replan+" to try again.")
 	case failed:
 		steps = append(steps, "Fix what failed on "+run.Code(c.Branch)+", or "+replan+" to try again.")
 	case has(is(run.ItemCancelled)):
 		steps = append(steps, "To plan what was cancelled, "+replan+".")
+	}
+	if has(entry.denied) {
+		steps = append(steps, "What policy denies cannot be applied. Change it, or change the policy on the default branch and "+replan+".")
 	}
 	switch {
 	case has(is(run.ItemPlanning)):

@@ -60,7 +60,7 @@ func (v View) title(entries []entry) run.Text {
 	case len(v.Change.Problems) > 0:
 		return "Nothing can be planned"
 	case v.Change.Pause == run.PausedFork:
-		return "A pull request from a fork is not run"
+		return "A commit from a fork is not run until a writer allows it"
 	case v.Change.Pause == run.PausedDraft:
 		return "A draft is planned only on request"
 	case len(entries) == 0:

@@ -2,6 +2,7 @@ package comments
 
 import (
 	"slices"
+	"strings"
 
 	"tfbot/internal/run"
 )
@@ -70,6 +71,11 @@ func (e entry) obstacles() []run.Text {
 	if e.Manual != "" && e.Appliable() {
 		texts = append(texts, "It is not applied by itself, because "+e.Manual+".")
 	}
+	for _, gate := range e.Gates {
+		if e.Appliable() && !strings.Contains(string(e.Manual), string(gate)) {
+			texts = append(texts, "Before it can be applied: "+gate+".")
+		}
+	}
 	if e.current == nil {
 		return texts
 	}
@@ -101,7 +107,7 @@ func (e entry) notes() []run.Text {
 }
 
 func (e entry) warnings() []run.Text {
-	if e.Status == run.ItemFailed {
+	if e.failed() {
 		return nil // they are with its errors
 	}
 	var warnings []run.Text

@@ -70,7 +70,9 @@ type details struct {
 }
 
 func (d details) sections(entries []entry) []section {
-	hasDiff := func(e entry) bool { return !d.outcomes && e.plan() != nil && e.Status != run.ItemNoChanges }
+	hasDiff := func(e entry) bool {
+		return !d.outcomes && e.plan() != nil && e.Status != run.ItemNoChanges && (!e.denied() || e.plan().HasChanges)
+	}
 	lone := len(namesOf(entries, hasDiff)) == 1
 	open := len(namesOf(entries, isBroken))+len(namesOf(entries, is(run.ItemFailed))) <= openFailures
 	var sections []section
@@ -82,8 +84,11 @@ func (d details) sections(entries []entry) []section {
 				sections = append(sections, d.log(e, e.broken))
 			}
 		}
+		if e.denied() {
+			sections = append(sections, d.denials(e, open))
+		}
 		switch {
-		case e.Status == run.ItemFailed:
+		case e.failed():
 			sections = append(sections, d.failure(e, "Plan failed", e.current, e.Problems, open))
 			if d.own && e.current != nil {
 				sections = append(sections, d.artifact(e, "Log", e.current.ID, run.PlanLog, false))
@@ -98,6 +103,9 @@ func (d details) sections(entries []entry) []section {
 }
 
 func (d details) diff(e entry, lone bool) section {
+	if d.brief {
+		return addresses(e, d.own || lone && e.Status != run.ItemApplied)
+	}
 	return func(limit int) (string, bool) {
 		title := string(e.changes(""))
 		excerpt := d.Artifacts.Excerpt(e.Run, run.PlanText, limit+maxLegend)
@@ -136,9 +144,23 @@ func destroyedList(addresses []string, limit int) string {
 	return "Destroyed or replaced:\n\n" + fence("diff", strings.Join(lines, "\n"))
 }
 
+func (d details) denials(e entry, open bool) section {
+	const title, cut = "Denied by policy", "**Cut to fit.**"
+	return func(limit int) (string, bool) {
+		if d.brief {
+			return fold(e, title, open, "Policy has "+string(plural(len(e.Denials), "objection"))+". "+withheld), true
+		}
+		block, whole := fenceWithin("text", problemsText(e.Denials, ""), limit-len(fold(e, title, open, cut))-2, head)
+		if !whole {
+			return fold(e, title, open, block, cut), false
+		}
+		return fold(e, title, open, block), true
+	}
+}
+
 // failure shows why a run ended early: its errors from the start, and its output from the end. r may be nil.
 func (d details) failure(e entry, title string, r *run.Run, problems []run.Problem, open bool) section {
-	var message, output string
+	var message, output, hint string
 	note := run.Text("**Cut to fit.** `tfbot validate` prints every error.")
 	if r != nil {
 		note = "**Cut to fit.** " + d.whereToRead(e, r.ID)
@@ -149,12 +171,15 @@ func (d details) failure(e entry, title string, r *run.Run, problems []run.Probl
 			message, output = r.Failure.Message, printable(r.Failure.Output)
 			problems = slices.Concat(problems, r.Failure.Problems)
 		}
+		if d.brief {
+			hint = logHint(r.ID)
+		}
 	}
 	causes := strings.TrimSpace(printable(message) + "\n" + problemsText(problems, output))
 	return func(limit int) (string, bool) {
-		room := limit - len(fold(e, title, open)) - len(note) - 6
+		room := limit - len(fold(e, title, open, hint)) - len(note) - 6
 		if block, whole := fenceWithin("text", causes+"\n\n"+output, room, head); whole {
-			return fold(e, title, open, block), true
+			return fold(e, title, open, block, hint), true
 		}
 		first, _ := fenceWithin("text", causes, max(room/2, room-len(output)-20), head)
 		second, _ := fenceWithin("text", output, room-len(first), tail)
@@ -183,6 +208,9 @@ func (d details) log(e entry, apply *run.Run) section {
 
 func (d details) artifact(e entry, title, runID string, artifact run.Artifact, open bool) section {
 	return func(limit int) (string, bool) {
+		if d.brief {
+			return fold(e, title, open, logHint(runID)), true
+		}
 		excerpt := d.Artifacts.Excerpt(runID, artifact, limit)
 		if strings.TrimSpace(excerpt.Text) == "" {
 			return fold(e, title, open, "No log is stored."), true
@@ -198,7 +226,7 @@ func (d details) artifact(e entry, title, runID string, artifact run.Artifact, o
 
 func (d details) whereToRead(e entry, logsArguments string) run.Text {
 	onServer := run.Code("tfbot logs "+logsArguments) + " on the server prints it all."
-	if d.own || d.onCommit() {
+	if d.own || d.brief || d.onCommit() {
 		return onServer
 	}
 	return "The workspace's own check has more (" + commandFor("/plan", e.Target.Name) + " gives it one), and " + onServer

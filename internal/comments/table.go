@@ -126,6 +126,10 @@ func (e entry) changes(strong run.Text) run.Text {
 	switch {
 	case e.Status == run.ItemPlanning:
 		return "Planning…"
+	case e.denied() && plan != nil && plan.HasChanges:
+		return strong + "Denied by policy" + strong + ": " + countsText(plan.Counts, false, strong) + e.scope()
+	case e.denied():
+		return strong + "Denied by policy" + strong
 	case e.Status == run.ItemFailed:
 		return strong + "Plan failed" + strong
 	case e.Status == run.ItemCancelled:
@@ -190,8 +194,8 @@ func countsText(c run.Counts, done bool, strong run.Text) run.Text {
 
 // headline counts the workspaces by how they stand. It holds nothing that a user typed, so it can be a check's title.
 func headline(entries []entry) run.Text {
-	order := []run.Text{"interrupted", "failed to apply", "failed to plan", "to destroy", "to change", "applying", "waiting",
-		"planning", "cancelled", "applied", "forgotten", "not planned", "unchanged"}
+	order := []run.Text{"interrupted", "failed to apply", "failed to plan", "denied by policy", "to destroy", "to change",
+		"applying", "waiting", "planning", "cancelled", "applied", "forgotten", "not planned", "unchanged"}
 	counts := map[run.Text]int{}
 	for _, e := range entries {
 		counts[e.standing()]++
@@ -218,6 +222,8 @@ func (e entry) standing() run.Text {
 		return "interrupted"
 	case e.broken != nil:
 		return "failed to apply"
+	case e.denied():
+		return "denied by policy"
 	case e.Status == run.ItemReady && e.Target.Destroy:
 		return "to destroy"
 	}

@@ -26,6 +26,8 @@ type View struct {
 	Runs      map[string]*run.Run // those that the items and the notices name
 	Last      *run.Notice         // the newest notice, for a subject that has no comments
 	Artifacts Artifacts
+
+	brief bool // see SummaryOnly; there are no Artifacts
 }
 
 // entry is an item with its runs. Either run may be nil.
@@ -53,6 +55,8 @@ func (v View) entry(item run.Item) entry {
 		e.prospect = "Needs `/apply`"
 	case item.Holder != "":
 		e.prospect = "Applies after " + item.Holder
+	case len(item.Gates) > 0:
+		e.prospect = "Applies on merge, if its gates are met"
 	default:
 		e.prospect = "Applies on merge"
 	}
@@ -106,10 +110,20 @@ func (e entry) rank() int {
 
 // plan is the plan to show. A run can be ahead of its item, and then it is not shown yet.
 func (e entry) plan() *run.Plan {
-	if e.current == nil || e.Status == run.ItemPlanning || e.Status == run.ItemFailed || e.Status == run.ItemCancelled {
+	if e.current == nil || e.Status == run.ItemPlanning || e.failed() || e.Status == run.ItemCancelled {
 		return nil
 	}
 	return e.current.Plan
+}
+
+// denied reports whether policy has turned the entry's plan down. Such a plan can be read, but never counts as shown.
+func (e entry) denied() bool {
+	return e.Status == run.ItemFailed && len(e.Denials) > 0
+}
+
+// failed reports whether the entry could not be planned.
+func (e entry) failed() bool {
+	return e.Status == run.ItemFailed && !e.denied()
 }
 
 func (e entry) destroys() bool {

@@ -73,6 +73,9 @@ func (r *Reporter) Report(ctx context.Context, subjectKey string) error {
 	if err := p.load(ctx); err != nil {
 		return err
 	}
+	if r.SummaryOnly != nil && r.SummaryOnly(p.repo) {
+		p.view = p.view.SummaryOnly()
+	}
 	return p.publish(ctx)
 }
 

@@ -31,3 +31,22 @@ func (s *Store) Pragma(t testing.TB, name string) string {
 	require.NoError(t, err)
 	return setting
 }
+
+// RotateKeyInSteps is RotateKey, which stops once between fails.
+var RotateKeyInSteps = rotateKey
+
+// SealedTables names the tables that a rotation encrypts again.
+func SealedTables() (names []string) {
+	for _, table := range sealedTables {
+		names = append(names, table.name)
+	}
+	return names
+}
+
+// Column reads one column of anything.
+func Column[T any](t testing.TB, s *Store, query string) []T {
+	t.Helper()
+	values, err := column[T](t.Context(), s.session, query)
+	require.NoError(t, err)
+	return values
+}

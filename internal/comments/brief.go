@@ -1,0 +1,113 @@
+package comments
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"tfbot/internal/run"
+)
+
+const withheld = "The details are not shown in this repository."
+
+// SummaryOnly is the view for a repository whose readers are not to see values. It keeps counts, addresses and the
+// errors in the repository's own files, and drops all text that a task or a policy wrote. v itself is unchanged.
+func (v View) SummaryOnly() View {
+	brief := View{Runs: make(map[string]*run.Run, len(v.Runs)), Last: v.Last, brief: true}
+	for id, r := range v.Runs {
+		brief.Runs[id] = briefRun(*r)
+	}
+	if v.Change != nil {
+		change := *v.Change
+		change.Items = make([]run.Item, len(v.Change.Items))
+		for i, item := range v.Change.Items {
+			change.Items[i] = briefItem(item)
+		}
+		brief.Change = &change
+	}
+	return brief
+}
+
+// briefRun names what it keeps of a task's results, so that a field added to them stays private.
+func briefRun(r run.Run) *run.Run {
+	if p := r.Plan; p != nil {
+		r.Plan = &run.Plan{
+			HasChanges: p.HasChanges, Counts: p.Counts, Created: p.Created, Destroyed: p.Destroyed, Others: p.Others,
+			Warnings: placesOf(p.Warnings),
+		}
+	}
+	if f := r.Failure; f != nil {
+		r.Failure = &run.Failure{Task: f.Task, Message: withheld, Problems: placesOf(f.Problems)}
+	}
+	if a := r.Aftermath; a != nil {
+		r.Aftermath = &run.Aftermath{StateLock: a.StateLock, StateRescued: a.StateRescued, StateUnsaved: a.StateUnsaved}
+	}
+	return &r
+}
+
+func briefItem(item run.Item) run.Item {
+	item.Denials = placesOf(item.Denials)
+	notes := slices.DeleteFunc(slices.Clone(item.Notes), func(note run.Text) bool {
+		return strings.HasPrefix(string(note), string(run.PolicyWarns))
+	})
+	if dropped := len(item.Notes) - len(notes); dropped > 0 {
+		notes = append(notes, "Policy has "+plural(dropped, "warning")+". "+withheld)
+	}
+	item.Notes = notes
+	return item
+}
+
+func placesOf(problems []run.Problem) []run.Problem {
+	var places []run.Problem
+	for _, p := range problems {
+		places = append(places, run.Problem{Path: p.Path, Line: p.Line, Warning: p.Warning, Message: withheld})
+	}
+	return places
+}
+
+// addresses stands in for a plan's diff.
+func addresses(e entry, open bool) section {
+	title, list := string(e.changes("")), addressList(e.plan())
+	note := "Values are not shown in this repository. " + string(run.Code("tfbot logs "+e.Run+" --plan")) + " on the server prints the plan."
+	return func(limit int) (string, bool) {
+		const cut = "**Cut to fit.** "
+		open := open && len(list) <= shortDiff
+		room := limit - len(fold(e, title, open, cut+note)) - 2
+		if len(e.plan().Destroyed) > 0 {
+			room = max(room, destroyedFloor)
+		}
+		block, whole := fenceWithin("diff", list, room, head)
+		if !whole {
+			return fold(e, title, open, block, cut+note), false
+		}
+		return fold(e, title, open, block, note), true
+	}
+}
+
+// addressList has a line for each thing that a plan does. What it destroys comes first, and so is cut last.
+func addressList(plan *run.Plan) string {
+	var list strings.Builder
+	add := func(mark string, action run.Action, addresses []string) {
+		for _, address := range addresses {
+			list.WriteString(mark + " " + string(action) + " " + oneLine(address, 1000) + "\n")
+		}
+	}
+	replaced := map[string]bool{}
+	for _, address := range plan.Others[run.Replace] {
+		replaced[address] = true
+	}
+	add("-", "destroy", slices.DeleteFunc(slices.Clone(plan.Destroyed), func(address string) bool { return replaced[address] }))
+	add("-", run.Replace, plan.Others[run.Replace])
+	add("+", "create", plan.Created)
+	for _, action := range slices.Sorted(maps.Keys(plan.Others)) {
+		if action != run.Replace {
+			add("!", action, plan.Others[action])
+		}
+	}
+	return list.String()
+}
+
+// logHint stands in for a run's output.
+func logHint(runID string) string {
+	return "Output is not shown in this repository. " + string(run.Code("tfbot logs "+runID)) + " on the server prints it."
+}
