@@ -254,7 +254,9 @@ func (e *Engine) PullState(ctx context.Context, c Call) (State, error) {
 	if err != nil {
 		return State{}, err
 	}
-	return DescribeState(data)
+	state, err := DescribeState(data)
+	state.Sensitive = SensitiveInState(data)
+	return state, err
 }
 
 // PushState saves a state file under the lock, unless the backend has a newer or an unrelated one.

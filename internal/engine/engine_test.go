@@ -126,7 +126,9 @@ func TestInspect(t *testing.T) {
 	}
 	module, err := engine.Inspect(files, ".", engine.Terraform)
 	require.NoError(t, err)
-	assert.Equal(t, engine.Module{Files: 2, Ephemeral: map[string]bool{"a": true}}, module)
+	assert.Equal(t, 2, module.Files)
+	assert.Nil(t, module.Backend)
+	assert.Equal(t, map[string]bool{"a": true}, module.Ephemeral)
 	for dir, file := range map[string]string{".": "x.tofu", "js": "a.tf.json"} {
 		module, err = engine.Inspect(files, dir, engine.Tofu)
 		require.NoError(t, err)

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"tfbot/internal/sandbox"
 )
 
 // drainTime is how long output is awaited from processes that a finished script left in the background.
@@ -50,6 +52,7 @@ type Call struct {
 	Stdout io.Writer // may be written to at the same time as Stderr
 	Stderr io.Writer
 	Grace  time.Duration
+	Box    *sandbox.Box // nil for no sandbox
 }
 
 // launch decides the executable and the environment of every task process. terraform-exec lets a caller choose
@@ -61,6 +64,7 @@ func (c Call) launch(program string) (string, Env, error) {
 	}
 	env := Env{"TF_IN_AUTOMATION": "1", "TF_INPUT": "0", "CHECKPOINT_DISABLE": "1"}
 	maps.Copy(env, c.Env)
+	path, env = c.Box.Command(path, env)
 	return path, env, nil
 }
 

@@ -32,6 +32,9 @@ type Module struct {
 	Files     int             // how many configuration files it has
 	Backend   *hcl.Range      // its backend or cloud block, if it has one
 	Ephemeral map[string]bool // the variables that a plan does not record
+	Sensitive map[string]bool // the variables that are marked so
+
+	defaults map[string][]cty.Value // several, where an override file has one too
 }
 
 // Inspect reads the module in dir, as that engine would. It skips what does not parse: the engine explains it better.
@@ -40,7 +43,7 @@ func Inspect(files fs.FS, dir, engine string) (Module, error) {
 	if err != nil {
 		return Module{}, err
 	}
-	module := Module{Ephemeral: map[string]bool{}}
+	module := Module{Ephemeral: map[string]bool{}, Sensitive: map[string]bool{}, defaults: map[string][]cty.Value{}}
 	for _, entry := range entries {
 		name := entry.Name()
 		kind := path.Ext(strings.TrimSuffix(name, ".json"))
@@ -64,23 +67,34 @@ func (m *Module) add(body hcl.Body) {
 		}
 	}
 	for _, variable := range blocks(body, "variable", "name") {
+		name := variable.Labels[0]
 		if attribute(variable.Body, "ephemeral").RawEquals(cty.True) {
-			m.Ephemeral[variable.Labels[0]] = true
+			m.Ephemeral[name] = true
 		}
+		if mark := attribute(variable.Body, "sensitive"); mark.RawEquals(cty.True) || mark.RawEquals(cty.StringVal("true")) {
+			m.Sensitive[name] = true
+		}
+		m.defaults[name] = append(m.defaults[name], attribute(variable.Body, "default"))
 	}
 }
 
 func parse(name string, data []byte) hcl.Body {
+	body, _ := parseChecked(name, data)
+	return body
+}
+
+func parseChecked(name string, data []byte) (body hcl.Body, broken bool) {
 	var file *hcl.File
+	var diags hcl.Diagnostics
 	if strings.HasSuffix(name, ".json") {
-		file, _ = hcljson.Parse(data, name)
+		file, diags = hcljson.Parse(data, name)
 	} else {
-		file, _ = hclsyntax.ParseConfig(data, name, hcl.InitialPos)
+		file, diags = hclsyntax.ParseConfig(data, name, hcl.InitialPos)
 	}
 	if file == nil || file.Body == nil {
-		return hcl.EmptyBody()
+		return hcl.EmptyBody(), true
 	}
-	return file.Body
+	return file.Body, diags.HasErrors()
 }
 
 func blocks(body hcl.Body, kind string, labels ...string) hcl.Blocks {

@@ -9,10 +9,12 @@ import (
 	"io"
 )
 
-// State describes a state without holding its values.
+// State describes a state.
 type State struct {
 	Hash  string // the same for every pull of one version of a state
 	Empty bool   // it has no managed resources
+	// Sensitive lists the values to mask. Only PullState sets it.
+	Sensitive []string
 }
 
 // DescribeState reads what `state pull` printed.

@@ -1,57 +1,50 @@
-// Package mask hides known secrets in text, also when the text arrives in pieces.
+// Package mask hides secrets in text, also when the text arrives in pieces.
 package mask
 
 import (
 	"bytes"
-	"encoding/json"
 	"io"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // Placeholder stands for each stretch of text that is made of secrets.
 const Placeholder = "***"
 
+// maxLine is how much of an unfinished line is held back, to tell its frame from its values.
+const maxLine = 4 << 10
+
+// A marking says why a byte is hidden.
+type marking uint8
+
 const (
-	// MinLength is the length in bytes of the shortest secret. Hiding "1" or "on" would garble every plan, and
-	// the gaps would give the value away.
-	MinLength = 4
-	// A short line of a longer secret is likely to be punctuation or a keyword.
-	minLineLength = 8
+	secret marking = 1 << iota
+	sensitive
 )
 
 // Masker knows a set of secrets. It is safe for concurrent use.
 type Masker struct {
-	secrets [][]byte
+	secrets   set
+	sensitive set
 }
 
-// New returns a Masker for the secrets, for their quoted forms, and for each line of those that have several,
-// since Terraform escapes and indents what it prints.
+// New returns a Masker that hides the secrets wherever they are: as they are, quoted, in base64, and line by line.
 func New(secrets ...string) *Masker {
-	var forms []string
-	for _, secret := range secrets {
-		secret = strings.TrimSpace(secret)
-		if len(secret) < MinLength {
-			continue
-		}
-		quoted := strconv.Quote(secret)
-		forms = append(forms, secret, quoted[1:len(quoted)-1])
-		if encoded, err := json.Marshal(secret); err == nil {
-			forms = append(forms, string(encoded[1:len(encoded)-1]))
-		}
-		for line := range strings.Lines(secret) {
-			if line = strings.TrimSpace(line); len(line) >= minLineLength {
-				forms = append(forms, line)
-			}
-		}
-	}
-	slices.Sort(forms)
-	m := &Masker{}
-	for _, form := range slices.Compact(forms) {
-		m.secrets = append(m.secrets, []byte(form))
-	}
-	return m
+	return &Masker{secrets: set{}.with(secrets)}
+}
+
+// WithSensitive returns a Masker that also hides values that a configuration calls sensitive. The author of a
+// change chooses those, so they never hide a line break, nor the actions, addresses, attribute names and counts
+// of a plan.
+func (m *Masker) WithSensitive(values ...string) *Masker {
+	values = slices.DeleteFunc(slices.Clone(values), func(value string) bool {
+		return value == "true" || value == "false" || value == "null"
+	})
+	return &Masker{secrets: m.secrets, sensitive: m.sensitive.with(values)}
+}
+
+// SecretsOnly returns a Masker without the sensitive values, for text that they must not hide.
+func (m *Masker) SecretsOnly() *Masker {
+	return &Masker{secrets: m.secrets}
 }
 
 // String masks a whole text.
@@ -61,18 +54,20 @@ func (m *Masker) String(text string) string {
 	return string(w.take(len(w.held)))
 }
 
-// Writer returns a writer that passes masked text on to out. How the text is split into writes makes no difference.
+// Writer returns a writer that passes masked text on to out. How the text is split into writes exposes nothing.
 func (m *Masker) Writer(out io.Writer) *Writer {
-	return &Writer{secrets: m.secrets, out: out}
+	return &Writer{masker: m, out: out}
 }
 
-// Writer masks one stream. It holds back only what could be the start of a secret.
+// Writer masks one stream. It holds back what could be the start of a secret and, if there are sensitive values,
+// an unfinished line.
 type Writer struct {
-	secrets [][]byte
+	masker  *Masker
 	out     io.Writer
 	held    []byte
-	hidden  []bool // for each held byte, whether it is part of a secret
-	hiding  bool   // whether the last byte passed on was
+	marks   []marking // of each held byte
+	hiding  bool      // whether the last byte passed on was hidden
+	midLine bool      // whether it was other than a line break
 }
 
 // Write masks p.
@@ -82,6 +77,12 @@ func (w *Writer) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	return len(p), nil
+}
+
+// Use makes the writer go on with a Masker that knows more.
+func (w *Writer) Use(m *Masker) {
+	w.masker = m
+	w.add(nil)
 }
 
 // Close ends the stream, and passes on what was held back. It leaves the underlying writer open.
@@ -98,48 +99,43 @@ func (w *Writer) pass(n int) error {
 	return err
 }
 
-// add marks every occurrence, overlapping ones too, so that hiding one secret cannot expose a part of another.
 func (w *Writer) add(p []byte) {
 	w.held = append(w.held, p...)
-	w.hidden = append(w.hidden, make([]bool, len(p))...)
-	for _, secret := range w.secrets {
-		for at, marked := 0, 0; ; at++ {
-			i := bytes.Index(w.held[at:], secret)
-			if i < 0 {
-				break
-			}
-			at += i
-			for marked = max(marked, at); marked < at+len(secret); marked++ {
-				w.hidden[marked] = true
-			}
-		}
-	}
+	w.marks = append(w.marks, make([]marking, len(p))...)
+	w.masker.secrets.mark(w.held, w.marks, secret)
+	w.masker.sensitive.mark(w.held, w.marks, sensitive)
 }
 
-// decided counts the held bytes that no later write can make part of a secret.
 func (w *Writer) decided() int {
-	n := len(w.held)
-	for _, secret := range w.secrets {
-		for at := max(0, len(w.held)-len(secret)+1); at < n; at++ {
-			if w.held[at] == secret[0] && bytes.HasPrefix(secret, w.held[at:]) {
-				n = at
-			}
-		}
+	n := min(w.masker.secrets.decided(w.held), w.masker.sensitive.decided(w.held))
+	if start := bytes.LastIndexByte(w.held[:n], '\n') + 1; w.masker.sensitive.longest > 0 && n-start <= maxLine {
+		return start
 	}
 	return n
 }
 
 func (w *Writer) take(n int) []byte {
 	text := make([]byte, 0, n)
-	for i, hidden := range w.hidden[:n] {
-		switch {
-		case !hidden:
-			text = append(text, w.held[i])
-		case !w.hiding:
-			text = append(text, Placeholder...)
+	marks := w.marks
+	for line := range bytes.Lines(w.held[:n]) {
+		content, ended := bytes.CutSuffix(line, []byte("\n"))
+		if ended {
+			marks[len(content)] &^= sensitive
 		}
-		w.hiding = hidden
+		if !w.midLine && slices.Contains(marks[:len(content)], sensitive) {
+			spareFrame(content, marks)
+		}
+		for i, c := range line {
+			switch {
+			case marks[i] == 0:
+				text = append(text, c)
+			case !w.hiding:
+				text = append(text, Placeholder...)
+			}
+			w.hiding = marks[i] != 0
+		}
+		marks, w.midLine = marks[len(line):], !ended
 	}
-	w.held, w.hidden = slices.Delete(w.held, 0, n), slices.Delete(w.hidden, 0, n)
+	w.held, w.marks = slices.Delete(w.held, 0, n), slices.Delete(w.marks, 0, n)
 	return text
 }

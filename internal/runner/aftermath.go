@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"tfbot/internal/engine"
 	"tfbot/internal/run"
 )
@@ -69,12 +71,25 @@ func (s *session) collectState(aftermath *run.Aftermath) {
 		if err = replaceFile(kept, s.printed); err != nil {
 			err = errors.Join(err, os.RemoveAll(kept))
 		}
-	case found != "":
-		err = errors.Join(os.Chmod(found, 0o600), os.Rename(found, kept))
+	case found != "" && found != kept:
+		err = s.moveErroredState(kept)
 	}
 	if err != nil {
 		s.note("the unsaved state could not be stored: " + err.Error())
 	}
+}
+
+// moveErroredState goes by the open checkout. By now, its path may lead through a task's link to another run.
+func (s *session) moveErroredState(to string) error {
+	dir, err := openDirIn(s.repo, s.carried.Module)
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		s.repo.Chmod(s.inModule(engine.ErroredState), 0o600),
+		unix.Renameat(int(dir.Fd()), engine.ErroredState, unix.AT_FDCWD, to),
+		dir.Close(),
+	)
 }
 
 // settleState pushes an unsaved state if that is safe, and looks for a lock that is still held.
@@ -105,7 +120,9 @@ func (s *session) pushState(ctx context.Context) error {
 	if err := s.engine.PushState(ctx, s.call(), file); err != nil {
 		return err
 	}
-	_ = os.Remove(file) // if it stays, pushing it again does no harm
+	// If it stays, pushing it again does no harm.
+	_ = os.Remove(s.artifact(run.ErroredState))
+	_ = s.repo.Remove(s.inModule(engine.ErroredState))
 	return nil
 }
 
@@ -121,6 +138,7 @@ func (s *session) recoverApply(ctx context.Context, aftermath *run.Aftermath) er
 	if err := errors.Join(s.findEngine(), s.checkBackend()); err != nil {
 		return err
 	}
+	s.learnVariables()
 	if !usable {
 		if err := s.restoreProviders(ctx); err != nil {
 			return err

@@ -19,6 +19,7 @@ func (s *session) apply(ctx context.Context, result *Result) error {
 	if err := s.restoreTree(ctx); err != nil {
 		return err
 	}
+	s.learnVariables()
 	if current, err := s.stillCurrent(ctx); err != nil || !current {
 		result.Stale = err == nil
 		return err
@@ -27,6 +28,8 @@ func (s *session) apply(ctx context.Context, result *Result) error {
 	if err != nil {
 		return err
 	}
+	sensitive := engine.SensitiveInPlan(shown)
+	s.learn(sensitive.Values)
 	if err := s.markRestored(); err != nil {
 		return err
 	}
@@ -44,6 +47,11 @@ func (s *session) apply(ctx context.Context, result *Result) error {
 			return err
 		}
 		started = true
+		if sensitive.Unborn {
+			s.log.hold(applyValues)
+			defer s.log.release()
+			defer s.learnFromApply()
+		}
 		return s.applyPlan(ctx, call)
 	})
 	if started {
@@ -90,6 +98,7 @@ func (s *session) stillCurrent(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	s.learn(state.Sensitive)
 	if state.Hash != plan.StateHash {
 		s.note("the state has changed since the plan was made.")
 	}
@@ -153,7 +162,7 @@ func (s *session) applyPlan(ctx context.Context, call engine.Call) (err error) {
 	if s.scripted(run.ApplyTask) {
 		err = s.runScriptWith(ctx, call)
 	} else {
-		err = s.engine.Apply(ctx, call, s.scratchPath(planFile))
+		err = s.engine.Apply(ctx, call, s.artifact(run.PlanFile)) // the copy that no task can write
 	}
 	for _, catcher := range []*engine.StateCatcher{stdout, stderr} {
 		printed, _ := catcher.Close() // writing to the log never fails

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,9 +19,7 @@ import (
 // env is the environment of the current task. The workspace overrides the server, $TFBOT_ENV the workspace, and
 // what the bot relies on overrides them all.
 func (s *session) env() engine.Env {
-	env := engine.Env{}
-	maps.Copy(env, s.job.Env)
-	env["HOME"], env["TMPDIR"] = s.workPath(homeDir), s.temp
+	env := s.fetchEnv()
 	maps.Copy(env, s.job.Workspace.Env)
 	maps.Copy(env, s.carried.Env)
 	maps.Copy(env, s.job.Workspace.Tasks[s.task.For(s.job.Destroy)].Env)
@@ -74,6 +73,9 @@ func (s *session) withToken(env engine.Env) engine.Env {
 func (s *session) fetchEnv() engine.Env {
 	env := engine.Env{}
 	maps.Copy(env, s.job.Env)
+	for name := range s.job.Files {
+		env[name] = filepath.Join(s.job.secretsPath(), name)
+	}
 	env["HOME"], env["TMPDIR"] = s.workPath(homeDir), s.temp
 	return env
 }

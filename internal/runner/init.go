@@ -73,7 +73,7 @@ func (s *session) inspect() (engine.Module, error) {
 	if found, err := engine.Find(name, s.env()); err == nil {
 		name = found.Name
 	}
-	module, err := engine.Inspect(s.repo.FS(), s.carried.Module, name)
+	module, err := engine.Inspect(taskFS{s.repo}, s.carried.Module, name)
 	if err != nil {
 		return module, fmt.Errorf("reading the module: %w", err)
 	}
@@ -149,7 +149,7 @@ func (s *session) pinProviders() error {
 // checkBackend makes sure that the state is where the bot believes it to be. An override file or a script can
 // move it.
 func (s *session) checkBackend() error {
-	backend, err := engine.RecordedBackend(s.repo.FS(), s.carried.Module)
+	backend, err := engine.RecordedBackend(taskFS{s.repo}, s.carried.Module)
 	switch {
 	case err != nil:
 		return err

@@ -61,6 +61,6 @@ func serve() error {
 		return replies.Encode(r)
 	}
 	// A dead server must not stop Terraform from writing, and so from saving.
-	s := newSession(attended, first.Job, first.Grace, func(event run.Event) { _ = send(reply{Event: event}) })
+	s := newSession(attended, first, func(event run.Event) { _ = send(reply{Event: event}) })
 	return send(reply{Done: true, Result: s.run(ctx)})
 }

@@ -2,9 +2,9 @@ package runner
 
 import (
 	"bytes"
-	"encoding/base64"
 	"errors"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -23,20 +23,6 @@ const (
 )
 
 const cutMark = "\n\n(cut short)"
-
-func (j Job) masker() *mask.Masker {
-	secrets := slices.Clone(j.Secrets)
-	login := func(user, password string) {
-		if password != "" {
-			secrets = append(secrets, password, base64.StdEncoding.EncodeToString([]byte(user+":"+password)))
-		}
-	}
-	login("x-access-token", j.GitHubToken)
-	if j.State != nil {
-		login(j.State.Username, j.State.Password)
-	}
-	return mask.New(secrets...)
-}
 
 // tail keeps the end of a stream.
 type tail struct {
@@ -71,6 +57,7 @@ type taskLog struct {
 	mu     sync.Mutex
 	masked *mask.Writer
 	sink   eventWriter
+	back   *holdback // nil unless output is being held back
 }
 
 type eventWriter struct {
@@ -94,10 +81,33 @@ func newTaskLog(masker *mask.Masker, emit func(run.Event)) *taskLog {
 func (l *taskLog) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.masked.Write(p)
+	pass := p
+	if l.back != nil {
+		pass = l.back.filter(p)
+	}
+	_, err := l.masked.Write(pass)
+	return len(p), err
 }
 
-// flush, restart and last are for when no process is writing.
+// hold keeps output back from where a pattern first matches, until release. Like the methods that follow, it is for
+// when no process is writing.
+func (l *taskLog) hold(from *regexp.Regexp) {
+	l.back = &holdback{from: from}
+}
+
+func (l *taskLog) release() {
+	if back := l.back; back != nil {
+		l.back = nil
+		for chunk := range slices.Chunk(back.rest(), keptOutput) {
+			_, _ = l.Write(chunk) // an eventWriter never fails
+		}
+	}
+}
+
+func (l *taskLog) use(masker *mask.Masker) {
+	l.masked.Use(masker)
+}
+
 func (l *taskLog) flush() {
 	_ = l.masked.Close() // an eventWriter never fails
 }
@@ -152,14 +162,19 @@ func (s *session) locate(problems []run.Problem) []run.Problem {
 
 // maskResult masks all that tasks have a say in. Hashes and versions stay, as later jobs compare them.
 func maskResult(result *Result, masker *mask.Masker) {
-	hide := func(texts ...*string) {
-		for _, text := range texts {
-			*text = strings.ToValidUTF8(masker.String(*text), "\uFFFD")
+	hideWith := func(masker *mask.Masker) func(...*string) {
+		return func(texts ...*string) {
+			for _, text := range texts {
+				*text = strings.ToValidUTF8(masker.String(*text), "\uFFFD")
+			}
 		}
 	}
+	// Names say what a plan does, so a value that its author calls sensitive must not hide them.
+	hide, hideName := hideWith(masker), hideWith(masker.SecretsOnly())
 	hideProblems := func(problems []run.Problem) {
 		for i := range problems {
-			hide(&problems[i].Path, &problems[i].Message, &problems[i].Detail)
+			hideName(&problems[i].Path)
+			hide(&problems[i].Message, &problems[i].Detail)
 		}
 	}
 	if f := result.Failure; f != nil {
@@ -167,12 +182,18 @@ func maskResult(result *Result, masker *mask.Masker) {
 		hideProblems(f.Problems)
 	}
 	if a := result.Aftermath; a != nil {
-		hide(&a.Summary, &a.StateLock)
+		hide(&a.Summary)
+		hideName(&a.StateLock)
 	}
 	if p := result.Plan; p != nil {
 		hide(&p.Summary)
 		hideProblems(p.Warnings)
 		for _, addresses := range [][]string{p.Created, p.Destroyed} {
+			for i := range addresses {
+				hideName(&addresses[i])
+			}
+		}
+		for _, addresses := range p.Others {
 			for i := range addresses {
 				hide(&addresses[i])
 			}
@@ -182,7 +203,8 @@ func maskResult(result *Result, masker *mask.Masker) {
 			providers = map[string]string{}
 		}
 		for source, version := range p.Providers {
-			providers[masker.String(source)] = masker.String(version)
+			hideName(&source, &version)
+			providers[source] = version
 		}
 		p.Providers = providers
 	}

@@ -63,6 +63,9 @@ func (s *session) makeDraft(ctx context.Context, d *draft) (err error) {
 	if d.state, err = s.engine.PullState(ctx, s.call()); err != nil {
 		return err
 	}
+	s.learn(d.state.Sensitive)
+	s.log.hold(planValues)
+	defer s.log.release()
 	file := s.scratchPath(planFile)
 	s.files["TFBOT_PLAN_FILE"] = file
 	if s.scripted(run.PlanTask) {
@@ -70,15 +73,17 @@ func (s *session) makeDraft(ctx context.Context, d *draft) (err error) {
 	} else {
 		d.changes, err = s.engine.Plan(ctx, s.call(), s.planRequest(), file)
 	}
+	reap()
 	if err != nil {
+		s.learnFromFailedPlan(ctx, file)
 		return err
 	}
-	_, warnings := engine.Diagnostics(s.log.last(keptOutput))
-	d.warnings = s.locate(warnings)
-	reap()
 	if err := s.render(ctx, d); err != nil {
 		return err
 	}
+	s.log.release()
+	_, warnings := engine.Diagnostics(s.log.last(keptOutput))
+	d.warnings = s.locate(warnings)
 	d.exitKnown = !s.scripted(run.PlanTask)
 	return s.offer("TFBOT_PLAN_JSON", planJSON, d.json)
 }
@@ -117,6 +122,7 @@ func (s *session) render(ctx context.Context, d *draft) error {
 	if d.json, err = s.engine.ShowJSON(ctx, s.call(), stored); err != nil {
 		return err
 	}
+	s.learn(engine.SensitiveInPlan(d.json).Values)
 	d.text, err = s.engine.ShowText(ctx, s.call(), stored)
 	return err
 }
@@ -134,7 +140,7 @@ func (s *session) finish(ctx context.Context, d *draft) (*run.Plan, error) {
 		return nil, err
 	}
 	plan := &run.Plan{
-		Hash: d.hash, HasChanges: d.changes, Counts: summary.Counts, Created: summary.Created, Destroyed: summary.Destroyed,
+		Hash: d.hash, HasChanges: d.changes, Counts: summary.Counts, Created: summary.Created, Destroyed: summary.Destroyed, Others: summary.Others,
 		Engine: s.engine.Name, StateHash: d.state.Hash, StateEmpty: d.state.Empty, Warnings: d.warnings, Summary: s.summary,
 	}
 	if !d.exitKnown {
@@ -157,7 +163,7 @@ func (s *session) finish(ctx context.Context, d *draft) (*run.Plan, error) {
 }
 
 func (s *session) saveLockFile() (providers map[string]string, err error) {
-	data, err := s.repo.ReadFile(s.inModule(engine.LockFile))
+	data, err := fs.ReadFile(taskFS{s.repo}, s.inModule(engine.LockFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, os.RemoveAll(s.artifact(run.LockFile))
 	} else if err != nil {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"tfbot/internal/run"
+	"tfbot/internal/sandbox"
 )
 
 // Subcommand is the argument with which the binary runs itself as a runner.
@@ -28,8 +29,9 @@ const (
 
 // A request starts the job, and a second one cancels it. If the pipe closes instead, the server has died.
 type request struct {
-	Job   Job
-	Grace time.Duration
+	Job     Job
+	Grace   time.Duration
+	Sandbox *sandbox.Policy
 }
 
 // A reply is an event or, last of all, the result.
@@ -43,6 +45,8 @@ type reply struct {
 type Process struct {
 	Executable string        // a program that calls Main when its first argument is Subcommand
 	Grace      time.Duration // from interrupting an apply to killing it; 10 minutes if zero
+	// Sandbox has the readable and the private paths of every job. If it is nil, tasks are not confined.
+	Sandbox *sandbox.Policy
 }
 
 // Run runs a job, and calls emit with its events, one at a time. Cancelling ctx interrupts the tasks once, and
@@ -60,7 +64,7 @@ func (p Process) Run(ctx context.Context, job Job, emit func(run.Event)) (Result
 	go func() {
 		defer close(asked)
 		requests := gob.NewEncoder(child.requests)
-		if err := requests.Encode(request{Job: job, Grace: cmp.Or(p.Grace, defaultGrace)}); err != nil {
+		if err := requests.Encode(request{Job: job, Grace: cmp.Or(p.Grace, defaultGrace), Sandbox: p.Sandbox}); err != nil {
 			_ = child.requests.Close() // so that the child stops waiting
 			return
 		}
@@ -75,6 +79,7 @@ func (p Process) Run(ctx context.Context, job Job, emit func(run.Event)) (Result
 	_ = child.requests.Close()
 	if readErr != nil {
 		killSession(child.cmd.Process.Pid)
+		_ = removeTree(job.secretsPath())
 		return Result{}, fmt.Errorf("the runner ended without a result: %w\n%s", cmp.Or(exit, readErr), job.masker().String(child.stderr.last(failureOutput)))
 	}
 	return result, nil

@@ -81,10 +81,12 @@ func TestRunnerDiesDuringAnApply(t *testing.T) {
 	r := newRig(t)
 	r.commit(files{"app/main.tf": slowModule})
 	r.script(run.PreApply, "echo runner=$PPID")
+	r.job.Files = map[string][]byte{"KEY": []byte("a secret")}
 	r.plan()
 	r.cue, r.onOutput = hanging, func(func()) { require.NoError(t, syscall.Kill(r.loggedPID("runner"), syscall.SIGKILL)) }
 	_, err := r.tryRun(OpApply)
 	require.ErrorContains(t, err, "ended without a result")
+	assert.NoDirExists(t, r.job.secretsPath())
 
 	held := r.backend.lockID()
 	require.NotEmpty(t, held)
@@ -94,6 +96,7 @@ func TestRunnerDiesDuringAnApply(t *testing.T) {
 func TestSignalsToTheRunnerDoNotStopAnApply(t *testing.T) {
 	r := newRig(t)
 	r.commit(files{"app/main.tf": oneResource})
+	r.process.Sandbox = nil // which would refuse the signals
 	r.script(run.PreApply, "kill -TERM $PPID; kill -INT $PPID; kill -HUP $PPID")
 	r.plan()
 	r.succeed(OpApply)

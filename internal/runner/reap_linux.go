@@ -9,11 +9,13 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"tfbot/internal/sandbox"
 )
 
 // supervise makes this process adopt what its tasks leave running, and hides its memory and pipes from them.
 func supervise() error {
-	return errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+	return errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), sandbox.Shield())
 }
 
 // reap kills all descendants, and waits for them. No command may be running, since reap would take its exit status.

@@ -18,6 +18,7 @@ import (
 
 	"tfbot/internal/config"
 	"tfbot/internal/run"
+	"tfbot/internal/sandbox"
 )
 
 const (
@@ -128,7 +129,7 @@ func newRig(t *testing.T) *rig {
 	t.Parallel()
 	executable, err := os.Executable()
 	require.NoError(t, err)
-	r := &rig{T: t, backend: &backend{}, process: Process{Executable: executable}, source: t.TempDir()}
+	r := &rig{T: t, backend: &backend{}, process: Process{Executable: executable, Sandbox: &sandbox.Policy{}}, source: t.TempDir()}
 	server := httptest.NewServer(r.backend)
 	t.Cleanup(server.Close)
 	r.git("init", "-q")

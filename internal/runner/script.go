@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"strconv"
 	"strings"
@@ -42,7 +41,7 @@ func (s *session) runScriptWith(ctx context.Context, call engine.Call) error {
 	body := []byte(script.Run)
 	if script.Source != "" {
 		var err error
-		if body, err = s.work.ReadFile(fetchedScript(name)); err != nil {
+		if body, err = fs.ReadFile(taskFS{s.work}, fetchedScript(name)); err != nil {
 			return err
 		}
 	}
@@ -146,16 +145,4 @@ func readStart(name string, limit int) (data []byte, more bool, err error) {
 	defer func() { _ = file.Close() }()
 	data, err = io.ReadAll(io.LimitReader(file, int64(limit)+1))
 	return data, len(data) > limit, err
-}
-
-// openRegular opens a file, unless a script has put a link or a pipe in its place.
-func openRegular(name string) (*os.File, error) {
-	info, err := os.Lstat(name)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path.Base(name))
-	}
-	return os.Open(name)
 }

@@ -16,6 +16,7 @@ import (
 	"tfbot/internal/engine"
 	"tfbot/internal/mask"
 	"tfbot/internal/run"
+	"tfbot/internal/sandbox"
 )
 
 // A job's directory holds, beside its artifacts:
@@ -23,6 +24,7 @@ const (
 	runnerLock = "runner.lock"
 	workDir    = "work"    // what the tasks of a plan leave for those of its apply
 	scratchDir = "scratch" // what lasts for one operation
+	secretsDir = "secrets" // the job's Files
 )
 
 // Inside workDir:
@@ -32,6 +34,9 @@ const (
 	generatedDir = "tfbot"
 	fetchedDir   = ".tfbot-module" // inside repoDir: a module from source or inline
 )
+
+// TempDir holds each job's TMPDIR. Providers listen on sockets there, and a socket's path has about 100 bytes at most.
+const TempDir = "/tmp"
 
 // planGrace is the time from interrupting a task to killing it, where it has no state to save.
 const planGrace = 3 * time.Second
@@ -44,6 +49,8 @@ type session struct {
 	emit     func(run.Event)
 	masker   *mask.Masker
 	log      *taskLog
+	policy   *sandbox.Policy // nil for no sandbox
+	box      *sandbox.Box
 
 	temp     string
 	work     *os.Root
@@ -57,10 +64,10 @@ type session struct {
 	printed  []byte // a state that a failed apply printed
 }
 
-func newSession(attended context.Context, job Job, grace time.Duration, emit func(run.Event)) *session {
-	masker := job.masker()
+func newSession(attended context.Context, r request, emit func(run.Event)) *session {
+	masker := r.Job.masker()
 	return &session{
-		job: job, grace: grace, attended: attended, emit: emit,
+		job: r.Job, grace: r.Grace, policy: r.Sandbox, attended: attended, emit: emit,
 		masker: masker, log: newTaskLog(masker, emit), files: engine.Env{},
 	}
 }
@@ -86,15 +93,18 @@ func (s *session) inDir(ctx context.Context, result *Result) error {
 	}
 	defer func() { _ = lock.Close() }()
 
-	// Providers listen on sockets in TMPDIR, and a socket's path has about 100 bytes at most.
 	var err error
-	if s.temp, err = os.MkdirTemp("", "tfbot"); err != nil {
+	if s.temp, err = os.MkdirTemp(TempDir, "tfbot"); err != nil {
 		return err
 	}
 	defer func() {
 		reap()
 		_ = removeTree(s.temp)
+		_ = removeTree(s.job.secretsPath())
 	}()
+	if err := s.job.writeSecretFiles(); err != nil {
+		return err
+	}
 	ctx, cancel := withTimeout(ctx, s.job.Workspace.Timeout)
 	defer cancel()
 	return stopped(ctx, s.operate(ctx, result))
@@ -159,6 +169,7 @@ func (s *session) doBody(ctx context.Context, task run.Task, body func(context.C
 	defer cancel()
 	s.log.restart()
 	s.task = task
+	s.learnVariables()
 	if err := ctx.Err(); err != nil {
 		return stopped(ctx, err)
 	}
@@ -206,7 +217,7 @@ func (s *session) taskGrace() time.Duration {
 
 // call is the setting for a process that needs no token.
 func (s *session) call() engine.Call {
-	return engine.Call{Dir: s.modulePath(), Env: s.env(), Stdout: s.log, Stderr: s.log, Grace: s.taskGrace()}
+	return engine.Call{Dir: s.modulePath(), Env: s.env(), Stdout: s.log, Stderr: s.log, Grace: s.taskGrace(), Box: s.box}
 }
 
 // findEngine looks again each time, since a script may have installed an engine or changed PATH.

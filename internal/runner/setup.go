@@ -51,6 +51,7 @@ func (s *session) setup(ctx context.Context) error {
 	if err := s.listVarFiles(downloaded); err != nil || !s.scripted(run.Setup) {
 		return err
 	}
+	s.learnVariables()
 	call := s.call()
 	s.withToken(call.Env)
 	return s.runScriptWith(ctx, call)

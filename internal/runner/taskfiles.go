@@ -55,12 +55,12 @@ func walk(ctx context.Context, root *os.Root, skip func(string) bool, visit func
 
 func describe(root *os.Root, name string, info fs.FileInfo) (entry fileEntry, err error) {
 	entry.mode = info.Mode()
-	switch full := filepath.Join(root.Name(), name); {
+	switch {
 	case info.Mode().IsRegular():
 		entry.size = info.Size()
-		entry.content, err = hashFile(full)
+		entry.content, err = hashIn(root, name)
 	case !info.IsDir():
-		entry.content, err = os.Readlink(full)
+		entry.content, err = root.Readlink(name)
 	}
 	return entry, err
 }
@@ -143,7 +143,7 @@ func packFile(archive *tar.Writer, root *os.Root, name string) error {
 		}
 		return archive.WriteHeader(header)
 	}
-	file, err := root.Open(name)
+	file, err := openIn(root, name)
 	if err != nil {
 		return err
 	}

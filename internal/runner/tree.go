@@ -6,6 +6,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"strings"
@@ -34,7 +35,7 @@ func (s *session) saveCarried() error {
 }
 
 func (s *session) loadCarried() error {
-	data, err := s.work.ReadFile(carriedFile)
+	data, err := fs.ReadFile(taskFS{s.work}, carriedFile)
 	if err != nil {
 		return err
 	}
@@ -74,17 +75,21 @@ func (s *session) checkOut(ctx context.Context) error {
 	return err
 }
 
-// openTree opens the work tree until the process ends.
+// openTree opens the work tree until the process ends, and confines tasks to it.
 func (s *session) openTree() (err error) {
 	if s.work, err = os.OpenRoot(s.workPath("")); err != nil {
 		return err
 	}
-	s.repo, err = s.work.OpenRoot(repoDir)
-	return err
+	// With the dot, opening fails at once if a task has put a pipe there.
+	if s.repo, err = s.work.OpenRoot(repoDir + "/."); err != nil {
+		return err
+	}
+	return s.confine()
 }
 
 // saveTaskFiles leaves the TaskFiles artifact, and returns its hash.
 func (s *session) saveTaskFiles(ctx context.Context) (string, error) {
+	reap() // a provider that `show` started may have left a process
 	if err := s.saveCarried(); err != nil {
 		return "", err
 	}

@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	hcl1 "github.com/hashicorp/hcl"
+	"github.com/hashicorp/hcl/hcl/ast"
+)
+
+// Needs lists what programs in this environment must be able to read: themselves, certificates, the engine's CLI
+// configuration and the providers that it points at. Call it only on an environment that the operator chose.
+func (e Env) Needs() []string {
+	paths := slices.Concat(filepath.SplitList(e["PATH"]), filepath.SplitList(e["SSL_CERT_DIR"]), e.providerDirs())
+	for _, name := range []string{"SSL_CERT_FILE", "GIT_SSL_CAINFO", "TF_CLI_CONFIG_FILE", "TF_PLUGIN_CACHE_DIR"} {
+		paths = append(paths, e[name])
+	}
+	for _, program := range []string{Terraform, Tofu, "bash", "git"} { // each may be a link to elsewhere
+		if path, found := e.find(program); found {
+			paths = append(paths, path)
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) })
+}
+
+// providerDirs finds the mirrors and the cache in the CLI configuration, which is in the first version of HCL.
+// The engine itself reports a file that is missing or malformed.
+func (e Env) providerDirs() (dirs []string) {
+	data, err := os.ReadFile(e["TF_CLI_CONFIG_FILE"])
+	if err != nil {
+		return nil
+	}
+	file, err := hcl1.ParseBytes(data)
+	if err != nil {
+		return nil
+	}
+	ast.Walk(file.Node, func(node ast.Node) (ast.Node, bool) {
+		item, ok := node.(*ast.ObjectItem)
+		if !ok || len(item.Keys) == 0 {
+			return node, true
+		}
+		var dir string
+		switch key := item.Keys[len(item.Keys)-1].Token.Value(); {
+		case key == "path" && hcl1.DecodeObject(&dir, item.Val) == nil: // only filesystem_mirror has one
+			dirs = append(dirs, dir)
+		case key == "plugin_cache_dir" && hcl1.DecodeObject(&dir, item.Val) == nil:
+			dirs = append(dirs, os.Expand(dir, func(name string) string { return e[name] }))
+		}
+		return node, true
+	})
+	return dirs
+}

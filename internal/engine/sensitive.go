@@ -1,0 +1,191 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+	"strings"
+)
+
+// Sensitive is what a plan or a state marks as sensitive.
+type Sensitive struct {
+	Values []string // every string and number in such a value
+	Unborn bool     // some are known only after the apply
+}
+
+// A node is a piece of JSON. Looking into one of another shape finds nothing, since documents vary by engine and
+// version, and what can be read of them is still worth hiding.
+type node json.RawMessage
+
+func (n *node) UnmarshalJSON(data []byte) error {
+	*n = bytes.Clone(data)
+	return nil
+}
+
+// children are an object's members by name, or an array's elements by index.
+func (n node) children() map[string]node {
+	members := map[string]node{}
+	var elements []node
+	if bytes.HasPrefix(n, []byte("[")) && json.Unmarshal(n, &elements) == nil {
+		for i, element := range elements {
+			members[strconv.Itoa(i)] = element
+		}
+	} else if json.Unmarshal(n, &members) != nil {
+		return nil
+	}
+	return members
+}
+
+func (n node) isTrue() bool  { return string(n) == "true" }
+func (n node) hasTrue() bool { return bytes.Contains(n, []byte("true")) }
+
+// text is a string's content, or a number as it is written.
+func (n node) text() (text string, ok bool) {
+	if len(n) > 0 && (n[0] == '-' || n[0] >= '0' && n[0] <= '9') {
+		return string(n), true
+	}
+	ok = bytes.HasPrefix(n, []byte(`"`)) && json.Unmarshal(n, &text) == nil
+	return text, ok
+}
+
+// Leaves lists the strings and numbers in a JSON document. It looks into strings that are JSON themselves, as
+// a plan shows those piece by piece.
+func Leaves(document []byte) (leaves []string) {
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.UseNumber()
+	var visit func(any)
+	visit = func(value any) {
+		switch value := value.(type) {
+		case json.Number:
+			leaves = append(leaves, value.String())
+		case string:
+			leaves = append(leaves, withLeaves(value)...)
+		case []any:
+			for _, element := range value {
+				visit(element)
+			}
+		case map[string]any:
+			for _, member := range value {
+				visit(member)
+			}
+		}
+	}
+	var value any
+	if decoder.Decode(&value) == nil {
+		visit(value)
+	}
+	return leaves
+}
+
+func withLeaves(text string) []string {
+	if trimmed := strings.TrimSpace(text); strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
+		return append(Leaves([]byte(trimmed)), text)
+	}
+	return []string{text}
+}
+
+func (s *Sensitive) add(value node) {
+	s.Values = append(s.Values, Leaves(value)...)
+}
+
+// addMarked follows marks, which has value's shape, to where it is true.
+func (s *Sensitive) addMarked(value, marks, unknown node) {
+	if marks.isTrue() {
+		s.add(value)
+		s.Unborn = s.Unborn || unknown.hasTrue()
+		return
+	}
+	if !marks.hasTrue() {
+		return
+	}
+	values, unknowns := value.children(), unknown.children()
+	for key, mark := range marks.children() {
+		s.addMarked(values[key], mark, unknowns[key])
+	}
+}
+
+// SensitiveInPlan reads a plan in JSON, with the state that it starts from.
+func SensitiveInPlan(planJSON []byte) Sensitive {
+	var s Sensitive
+	plan := node(planJSON).children()
+	addChange := func(n node) {
+		change := n.children()
+		s.addMarked(change["before"], change["before_sensitive"], nil)
+		s.addMarked(change["after"], change["after_sensitive"], change["after_unknown"])
+	}
+	for _, list := range []string{"resource_changes", "resource_drift"} {
+		for _, resource := range plan[list].children() {
+			addChange(resource.children()["change"])
+		}
+	}
+	for _, output := range plan["output_changes"].children() {
+		addChange(output)
+	}
+	// Data sources that the plan has read are only here.
+	s.addModuleValues(plan["prior_state"].children()["values"].children()["root_module"])
+	s.addVariables(plan["configuration"].children()["root_module"], plan["variables"].children(), "value")
+	return s
+}
+
+func (s *Sensitive) addModuleValues(n node) {
+	module := n.children()
+	for _, resource := range module["resources"].children() {
+		fields := resource.children()
+		s.addMarked(fields["values"], fields["sensitive_values"], nil)
+	}
+	for _, child := range module["child_modules"].children() {
+		s.addModuleValues(child)
+	}
+}
+
+// addVariables takes the defaults of a module's sensitive variables, and the field of what is given for each.
+func (s *Sensitive) addVariables(n node, given map[string]node, field string) {
+	module := n.children()
+	for name, variable := range module["variables"].children() {
+		if fields := variable.children(); fields["sensitive"].isTrue() {
+			s.add(fields["default"])
+			s.add(given[name].children()[field])
+		}
+	}
+	for _, call := range module["module_calls"].children() {
+		fields := call.children()
+		s.addVariables(fields["module"], fields["expressions"].children(), "constant_value")
+	}
+}
+
+// SensitiveInState lists the sensitive values of a state file.
+func SensitiveInState(stateFile []byte) []string {
+	var s Sensitive
+	state := node(stateFile).children()
+	for _, output := range state["outputs"].children() {
+		if fields := output.children(); fields["sensitive"].isTrue() {
+			s.add(fields["value"])
+		}
+	}
+	for _, resource := range state["resources"].children() {
+		for _, instance := range resource.children()["instances"].children() {
+			fields := instance.children()
+			for _, path := range fields["sensitive_attributes"].children() {
+				s.add(follow(fields["attributes"], path))
+			}
+		}
+	}
+	return s.Values
+}
+
+func follow(value, path node) node {
+	steps := path.children()
+	for i := range len(steps) {
+		key, _ := untyped(steps[strconv.Itoa(i)].children()["value"]).text()
+		value = untyped(value.children()[key])
+	}
+	return value
+}
+
+// untyped unwraps a value that is stored with its type.
+func untyped(n node) node {
+	if fields := n.children(); len(fields) == 2 && fields["type"] != nil && fields["value"] != nil {
+		return fields["value"]
+	}
+	return n
+}

@@ -1,0 +1,50 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"tfbot/internal/engine"
+	"tfbot/internal/run"
+	"tfbot/internal/sandbox"
+)
+
+// confine makes the sandbox for the directories as they are now. What it opens comes from the server alone: never
+// from the workspace, and never from a task.
+func (s *session) confine() (err error) {
+	if s.policy == nil {
+		return nil
+	}
+	own := []string{filepath.Join(s.job.Mirror, "objects"), filepath.Dir(s.artifact(run.PlanFile)), s.job.secretsPath()}
+	_ = s.box.Close()
+	s.box, err = sandbox.New(sandbox.Policy{
+		Readable: slices.Concat(own, s.policy.Readable, s.job.Readable, engine.Env(s.job.Env).Needs()),
+		Writable: []string{s.workPath(""), s.scratchPath(""), s.temp},
+		// Other runs have their temporary directories beside this one's.
+		Private: slices.Concat(s.policy.Private, []string{s.job.Dir, TempDir}),
+	})
+	return err
+}
+
+func (j Job) secretsPath() string {
+	return filepath.Join(j.Dir, secretsDir)
+}
+
+// writeSecretFiles starts from a new directory, which nothing that is left of an earlier operation may read.
+func (j Job) writeSecretFiles() error {
+	if err := errors.Join(removeTree(j.secretsPath()), os.Mkdir(j.secretsPath(), 0o700)); err != nil {
+		return err
+	}
+	for name, content := range j.Files {
+		if !variableName.MatchString(name) {
+			return fmt.Errorf("%q cannot name a secret file: it is not the name of a variable", name)
+		}
+		if err := replaceFile(filepath.Join(j.secretsPath(), name), content); err != nil {
+			return err
+		}
+	}
+	return nil
+}

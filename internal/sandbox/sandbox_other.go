@@ -1,0 +1,14 @@
+//go:build !linux
+
+package sandbox
+
+import "errors"
+
+// Probe asks the kernel what it supports.
+func Probe() Support { return None }
+
+// New fails, since only Linux has Landlock.
+func New(Policy) (*Box, error) { return nil, errors.New("the sandbox needs Linux") }
+
+// Shield does nothing outside Linux.
+func Shield() error { return nil }
