@@ -1,0 +1,102 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tfbot/internal/fakegithub"
+)
+
+const (
+	policyDenies = "policy denies its plan"
+	badForbidden = "terraform_data.bad is forbidden"
+)
+
+func namesPolicy() files {
+	return files{"tfbot.yaml": "policies: [policy]", "policy/names.rego": `package main
+
+deny contains sprintf("%s is forbidden", [r.address]) if {
+	some r in input.resource_changes
+	r.name == "bad"
+}
+
+warn contains sprintf("take care in %s", [data.tfbot.workspace])
+`}
+}
+
+func TestADenialBlocksCommentOverrideAndMerge(t *testing.T) {
+	w := newWorld(t)
+	w.start(namesPolicy(), w.operatorFile("rules: [{repos: [acme/infra], overriders: [writer]}]"))
+	p := w.open(allOf(w.thingFiles("app/bad=v1"), files{"tfbot.yaml": "version: 1", "policy/names.rego": "package main\n"}))
+	assert.Contains(t, p.planned("failure"), badForbidden)
+	requireRefusal(t, p.ask("/apply"), policyDenies)
+	requireRefusal(t, p.ask(`/apply --override "in a hurry"`), policyDenies)
+	for _, button := range p.check(applyCheck, "completed").Buttons {
+		assert.NotEqual(t, "Apply", button.Label)
+	}
+
+	merged := p.merge(fakegithub.Squash)
+	assert.NotEqual(t, "success", w.check(merged, applyCheck, "completed").Conclusion)
+	w.happened()
+}
+
+func TestAWarningIsShownAndBlocksNothing(t *testing.T) {
+	w := newWorld(t)
+	w.start(namesPolicy())
+	p := w.propose("app/good=v1")
+	assert.Contains(t, p.plan(), "take care in app")
+	w.concluded(p.merge(fakegithub.Squash), applyCheck, "success")
+	w.happened("create good v1")
+}
+
+func TestAPolicyThatArrivesAfterThePlanBlocksEveryPath(t *testing.T) {
+	t.Parallel()
+	for name, try := range map[string]func(*pull, fakegithub.Check){
+		"comment": func(p *pull, _ fakegithub.Check) { requireRefusal(p.w.t, p.ask("/apply"), policyDenies) },
+		"button": func(p *pull, offer fakegithub.Check) {
+			pressed := p.answer(func() { require.NoError(p.w.t, p.w.repo.Press(fakegithub.Writer, offer, "Apply")) })
+			requireRefusal(p.w.t, pressed, policyDenies)
+		},
+		"merge": func(p *pull, _ fakegithub.Check) {
+			assert.NotEqual(p.w.t, "success", p.w.check(p.merge(fakegithub.Squash), applyCheck, "completed").Conclusion)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.start(nil)
+			p := w.propose("app/bad=v1")
+			offer := w.offered(p.Head(), "neutral")
+			w.unheard(func() { w.commit(fakegithub.Main, namesPolicy()) })
+			try(p, offer)
+			w.noCheckPending()
+			w.happened()
+		})
+	}
+}
+
+func TestAPolicyThatArrivesWhileAnApplyIsQueuedStopsIt(t *testing.T) {
+	w := newWorld(t)
+	w.start(w.bareWorkspaces("app"))
+	holder, waiter := w.propose("app/good=v1"), w.propose("app/bad=v1")
+	holder.apply()
+	require.Contains(t, waiter.ask("/apply"), queuedTitle)
+	w.commit(fakegithub.Main, namesPolicy())
+	holder.merge(fakegithub.Squash)
+	requireRefusal(t, waiter.notice(refusedTitle), policyDenies)
+	waiter.check(planCheck, "failure")
+	w.happened("create good v1")
+}
+
+func TestABrokenPolicyDeniesUntilItIsFixedAndShowsNoSecret(t *testing.T) {
+	w := newWorld(t)
+	w.start(files{"tfbot.yaml": "policies: [policy]", "policy/a.rego": "package main\n\ndeny contains oops(1)\n"})
+	p := w.open(files{"app/main.tf": `resource "terraform_data" "a" { input = sensitive("correct-horse") }`})
+	assert.Contains(t, p.planned("failure"), "policy/a.rego:3")
+
+	w.commit(fakegithub.Main, files{"policy/a.rego": "package main\n\nwarn contains sprintf(\"it is %s\", [input.resource_changes[0].change.after.input])\n"})
+	p.check(planCheck, "success")
+	assert.Contains(t, p.plan(), "it is ***")
+	assert.NotContains(t, w.transcript(), "correct-horse")
+}
