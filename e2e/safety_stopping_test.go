@@ -90,7 +90,7 @@ func TestCancelLetsAnApplySaveItsStateAndFreeItsLock(t *testing.T) {
 
 func TestATimeoutInterruptsAnApplyCleanly(t *testing.T) {
 	w := newWorld(t)
-	w.start(nil, w.operatorRule("replaceBodies: true"))
+	w.start(nil)
 	// A task's own limit leaves the plan all the time that it needs.
 	p := w.open(allOf(w.bareWorkspaces("app"), w.thingFiles("app/a=v1"), files{"tfbot.yaml": `version: 1
 workspaces:

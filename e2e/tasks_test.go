@@ -71,7 +71,7 @@ func TestScriptsHandOnFilesAndVariablesAcrossARestart(t *testing.T) {
 
 func TestTheFirstFailureEndsARun(t *testing.T) {
 	w := newWorld(t)
-	w.start(nil, w.operatorRule("replaceBodies: true"))
+	w.start(nil)
 	p := w.open(files{
 		"piped/main.tf": w.cloud.thing("db", "v1"), "slow/main.tf": w.cloud.thing("db", "v1"), "hollow/main.tf": w.cloud.thing("db", "v1"),
 		"tfbot.yaml": `

@@ -96,6 +96,7 @@ var scripted = map[string]string{"tfbot.yaml": "workspaces: [{dir: app, tasks: {
 func TestWhatIsNotAllowedFailsAtPlan(t *testing.T) {
 	w := newWorld(t)
 	w.commit(scripted)
+	w.rule("replaceBodies: false")
 	assert.Contains(t, w.execute(run.PlanFailed).Failure.Message, "replaceBodies")
 	assert.Empty(t, w.ran)
 }

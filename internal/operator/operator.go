@@ -103,7 +103,7 @@ func (f *File) Modules(repo run.Repo, workspace string) func(run.Repo) bool {
 // Permit returns an error if a workspace has scripts that it may not have. Deleting a workspace is judged by the
 // tasks that then run, as its entry can no longer be changed.
 func (f *File) Permit(repo run.Repo, ws config.Workspace, destroy bool) error {
-	scripts, replaceBodies := true, false
+	scripts, replaceBodies := true, true
 	for _, r := range f.matching(repo, ws.Name) {
 		if r.scripts != nil {
 			scripts = *r.scripts

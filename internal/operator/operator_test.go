@@ -125,6 +125,7 @@ func TestNoFileGivesNothing(t *testing.T) {
 
 func TestPermit(t *testing.T) {
 	f := parse(t, `rules:
+- {repos: acme/*, replaceBodies: false}
 - {repos: acme/*, workspaces: [strict, eased], scripts: false, replaceBodies: true}
 - {repos: acme/*, workspaces: eased, scripts: true}
 `)

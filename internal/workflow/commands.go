@@ -102,6 +102,8 @@ func (p *pass) button(ctx context.Context, hint run.Hint) error {
 			r.Names = []string{items[0].Target.Name}
 		}
 		return r.plan(ctx)
+	case hint.Button != run.ApplyButton(items) && slices.ContainsFunc(items, func(item run.Item) bool { return len(item.Denials) > 0 }):
+		p.refuse(ctx, subject, "Nothing was applied", "Read `tfbot/plan`.", "Since that button was made, policy denies its plan.")
 	case hint.Button != run.ApplyButton(items):
 		p.refuse(ctx, subject, "Nothing was applied", "Read the current plan, and press its own button.", "The plan of that button has been replaced or used.")
 	default:

@@ -196,7 +196,7 @@ func (s *surveyor) update(d workspace.Difference, state string) goal {
 	if d.Kind == workspace.Moved && d.Before != nil {
 		g.item.MovedFrom = d.Before.Name
 	}
-	g.item.Terms.Notes = slices.Concat(notesOf(d), d.After.Hints, changedScripts(d.Before, d.After))
+	g.item.Terms.Notes = slices.Concat(notesOf(d), d.After.Hints, changedScripts(d.Before, d.After), replacedBodies(d.After, false))
 	return s.rules.bind(g, s.c)
 }
 
@@ -204,7 +204,7 @@ func (s *surveyor) removal(d workspace.Difference, state string, heldAt run.Revi
 	g := goal{before: d.Before, item: run.Item{Target: targetOf(d.Before, state, heldAt), Forget: d.Kind == workspace.Forgotten}}
 	g.item.Target.Destroy, g.item.Terms.Notes = !g.item.Forget, notesOf(d)
 	if g.item.Target.Destroy {
-		g.item.Problems = d.Before.Problems
+		g.item.Problems, g.item.Terms.Notes = d.Before.Problems, append(g.item.Terms.Notes, replacedBodies(d.Before, true)...)
 	}
 	return s.rules.bind(g, s.c)
 }

@@ -171,3 +171,13 @@ func changedScripts(before, after *workspace.Workspace) []run.Text {
 	}
 	return nil
 }
+
+func replacedBodies(ws *workspace.Workspace, destroy bool) []run.Text {
+	var notes []run.Text
+	for _, task := range []run.Task{run.PlanTask.For(destroy), run.ApplyTask.For(destroy)} {
+		if script := ws.Tasks[task]; script.Run != "" || script.Source != "" {
+			notes = append(notes, "A script replaces the "+run.Code(string(task))+" task, so tfbot cannot promise that only this plan is applied.")
+		}
+	}
+	return notes
+}
