@@ -38,6 +38,11 @@ func (e Env) find(program string) (string, bool) {
 		if !filepath.IsAbs(dir) {
 			continue
 		}
+		// A link such as /proc/self/cwd would lead a task to another program than the one that is found here.
+		dir, err := filepath.EvalSymlinks(dir)
+		if err != nil {
+			continue
+		}
 		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
 			return path, true
 		}
