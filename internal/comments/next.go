@@ -25,6 +25,9 @@ func (v View) next(entries []entry) run.Text {
 
 	var steps []run.Text
 	switch failed := len(c.Problems) > 0 || has(entry.failed); {
+	case has(func(e entry) bool { return e.Status == run.ItemFailed && e.Target.Destroy && len(e.Denials) == 0 }):
+		steps = append(steps, "A destroy is planned with the code that "+run.Code(c.Branch)+
+			" last had, so a fix such as lifting `prevent_destroy` must be merged there first. To try again, "+replan+".")
 	case failed && c.Phase == run.Open:
 		steps = append(steps, "Push a fix for what failed, or "+replan+" to try again.")
 	case failed:

@@ -130,7 +130,7 @@ func (v View) recovery(e entry) []run.Text {
 		if apply.Status == run.Interrupted {
 			how = "was interrupted"
 		}
-		texts = append(texts, "The apply "+how+during(apply)+", so some of its changes may have been made. It is not retried.")
+		texts = append(texts, "The apply "+how+during(apply)+", "+progressOf(apply)+". It is not retried.")
 	} else if e.Status == run.ItemApplied {
 		apply = e.current
 	}
@@ -154,6 +154,19 @@ func (v View) recovery(e entry) []run.Text {
 			commandFor("/unlock --recovered", e.Target.Name)+where+".")
 	}
 	return texts
+}
+
+// progressOf says how much of its plan a broken apply carried out.
+func progressOf(apply *run.Run) run.Text {
+	switch task := run.Task(taskOf(apply)); {
+	case apply.Status == run.Interrupted:
+		// The last task that was recorded may not be the last that ran.
+	case task == run.PreApply.For(apply.Target.Destroy):
+		return "before any of its changes were made"
+	case task == run.PostApply.For(apply.Target.Destroy):
+		return "after all of its changes were made"
+	}
+	return "so some of its changes may have been made"
 }
 
 // taskOf names the task at which a run stopped, or is "".

@@ -97,11 +97,9 @@ func (p *pass) answerUnlocks(ctx context.Context, c *run.Change) error {
 				}
 			}
 		default:
-			why := run.Text("the run was cancelled")
-			if r.Failure != nil {
-				why = run.Code(r.Failure.Message)
-			}
-			p.refuse(ctx, c.Subject, "The state was not unlocked", "Check the lock's ID.", about(r.Target.Name, why))
+			why := "lock " + run.Code(r.Unlock) + " is not held, or the state could not be reached"
+			p.refuse(ctx, c.Subject, "The state was not unlocked", "Check the lock's ID. "+run.Code("tfbot logs "+r.ID)+" on the server prints the run's output.",
+				about(r.Target.Name, why))
 		}
 	}
 	c.Unlocking = pending

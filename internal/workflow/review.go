@@ -50,7 +50,7 @@ func (p *pass) review(ctx context.Context, c *run.Change, item *run.Item, r *run
 	}
 	item.Denials = judged.Denials
 	for _, warning := range judged.Warnings {
-		item.Notes = append(item.Notes, "Policy warns: "+run.Code(warning.Message))
+		item.Notes = append(item.Notes, run.PolicyWarns+run.Code(warning.Message))
 	}
 	if last != nil {
 		item.Notes = slices.Concat(item.Notes, changedVersions(last.Plan, r.Plan))
