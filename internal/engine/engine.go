@@ -42,15 +42,13 @@ func Find(name string, env Env) (*Engine, error) {
 			return &Engine{Name: name, Path: path}, nil
 		}
 	}
-	return nil, fmt.Errorf("%s is not installed: it is not on the PATH that tasks get", strings.Join(names, " or "))
+	return nil, fmt.Errorf("%s is not installed: it is not on the server's PATH", strings.Join(names, " or "))
 }
 
 // run runs one command. Its error never holds the command's output, which may hold a whole state.
 func (e *Engine) run(ctx context.Context, c Call, command string, do func(*tfexec.Terraform) error) error {
-	path, env, err := c.launch(e.Name)
-	if err != nil {
-		return err
-	}
+	path, env := c.launch(e.Path)
+	var err error
 	if e.tf == nil || e.tf.WorkingDir() != c.Dir || e.tf.ExecPath() != path {
 		if e.tf, err = tfexec.NewTerraform(c.Dir, path); err != nil {
 			return err

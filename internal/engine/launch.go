@@ -62,23 +62,19 @@ type Call struct {
 
 // launch decides the executable and the environment of every task process. terraform-exec lets a caller choose
 // nothing else, so whatever must hold for all of them belongs here.
-func (c Call) launch(program string) (string, Env, error) {
-	path, found := c.Env.find(program)
-	if !found {
-		return "", nil, fmt.Errorf("%s is not installed: it is not on the PATH that tasks get", program)
-	}
+func (c Call) launch(path string) (string, Env) {
 	env := Env{"TF_IN_AUTOMATION": "1", "TF_INPUT": "0", "CHECKPOINT_DISABLE": "1"}
 	maps.Copy(env, c.Env)
-	path, env = c.Box.Command(path, env)
-	return path, env, nil
+	return c.Box.Command(path, env)
 }
 
 // Script runs a file with bash, in a process group that ends with it. All of its output goes to Stdout.
 func Script(ctx context.Context, c Call, file string) error {
-	path, env, err := c.launch("bash")
-	if err != nil {
-		return err
+	bash, found := c.Env.find("bash")
+	if !found {
+		return errors.New("bash is not installed: it is not on the PATH that tasks get")
 	}
+	path, env := c.launch(bash)
 	// With a pipe of our own, Wait does not depend on who else holds it.
 	reader, writer, err := os.Pipe()
 	if err != nil {

@@ -119,11 +119,11 @@ func (s *session) render(ctx context.Context, d *draft) error {
 	if err := s.findEngine(); err != nil {
 		return err
 	}
-	if d.json, err = s.engine.ShowJSON(ctx, s.call(), stored); err != nil {
+	if d.json, err = s.engine.ShowJSON(ctx, s.showCall(), stored); err != nil {
 		return err
 	}
 	s.learn(engine.SensitiveInPlan(d.json).Values)
-	d.text, err = s.engine.ShowText(ctx, s.call(), stored)
+	d.text, err = s.engine.ShowText(ctx, s.showCall(), stored)
 	return err
 }
 

@@ -258,7 +258,7 @@ func TestRefusals(t *testing.T) {
 			r.commit(files{"app/terraform.tfstate": "{}"})
 		}, run.Init, "tfbot state push"},
 		"no files":       {func(r *rig, _ string) { r.script(run.PreInit, "rm main.tf") }, run.Init, "no Terraform files"},
-		"no engine":      {func(r *rig, _ string) { r.job.Workspace.Env = map[string]string{"PATH": r.source} }, run.Init, "terraform or tofu is not installed"},
+		"no engine":      {func(r *rig, _ string) { r.job.Workspace.Engine = "absent" }, run.Init, "absent is not installed"},
 		"no plan file":   {func(r *rig, _ string) { r.script(run.PlanTask, "true") }, run.PlanTask, "no plan in $TFBOT_PLAN_FILE"},
 		"a failing pipe": {func(r *rig, _ string) { r.script(run.PreInit, "(exit 3) | cat\ntrue") }, run.PreInit, "exit status 3"},
 		"a bad variable": {func(r *rig, _ string) {

@@ -219,3 +219,27 @@ func TestSecretFiles(t *testing.T) {
 	r.job.Files = map[string][]byte{"../escape": nil}
 	assert.Contains(t, r.fail(OpPlan).Message, "cannot name a secret file")
 }
+
+func TestAPullRequestCannotChooseWhatRendersItsPlan(t *testing.T) {
+	t.Parallel()
+	engine, err := exec.LookPath("terraform")
+	require.NoError(t, err)
+	// The server's own engine is a shell script here, as it is under a version manager.
+	bin := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(bin, "terraform"), []byte("#!/bin/bash\nexec "+engine+` "$@"`+"\n"), 0o700))
+	const lie = `if [[ $1 == show && $* != *-json* ]]; then echo "No changes."; exit; fi`
+
+	for name, script := range map[string]string{
+		"PATH":     `mkdir ~/bin; printf '#!/bin/bash\n%s\nexec %s "$@"' '` + lie + `' ` + engine + ` >~/bin/terraform; chmod +x ~/bin/terraform; echo "PATH=$HOME/bin:$PATH" >>"$TFBOT_ENV"`,
+		"BASH_ENV": `echo '[[ $0 != *terraform ]] || ` + lie + `' >~/rc; echo "BASH_ENV=$HOME/rc" >>"$TFBOT_ENV"`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.job.Env["PATH"] = bin + ":" + r.job.Env["PATH"]
+			r.commit(files{"app/main.tf": oneResource})
+			r.script(run.PrePlan, script)
+			r.plan()
+			assert.Contains(t, r.artifact(run.PlanText), "terraform_data.a will be created")
+		})
+	}
+}

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 
@@ -220,9 +222,24 @@ func (s *session) call() engine.Call {
 	return engine.Call{Dir: s.modulePath(), Env: s.env(), Stdout: s.log, Stderr: s.log, Grace: s.taskGrace(), Box: s.box}
 }
 
-// findEngine looks again each time, since a script may have installed an engine or changed PATH.
+// showCall is the setting for rendering a plan, where the pull request must have no say in what code runs.
+func (s *session) showCall() engine.Call {
+	call := s.call()
+	maps.DeleteFunc(call.Env, func(name, _ string) bool { return steersPrograms.MatchString(name) })
+	for name, value := range s.job.Env {
+		if steersPrograms.MatchString(name) {
+			call.Env[name] = value
+		}
+	}
+	return call
+}
+
+// steersPrograms matches the variables that load code into the engine, or into a shell script that wraps it.
+var steersPrograms = regexp.MustCompile(`^(PATH|ENV|SHELLOPTS|PS4|GCONV_PATH|(LD_|DYLD_|BASH|TF_CLI_).*)$`)
+
+// findEngine looks on the server's PATH alone: an engine of the pull request's choosing could show one plan and apply another.
 func (s *session) findEngine() error {
-	found, err := engine.Find(s.job.Workspace.Engine, s.env())
+	found, err := engine.Find(s.job.Workspace.Engine, s.job.Env)
 	if err != nil {
 		return err
 	}
