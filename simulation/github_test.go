@@ -74,7 +74,7 @@ func (h *hub) URL() string { return "https://github.example.com" }
 func (h *hub) RunToken(ctx context.Context, _ run.Repo, _ func(run.Repo) bool) (string, error) {
 	return "", h.request(ctx)
 }
-func (h *hub) React(ctx context.Context, _ run.Repo, _ int64) error      { return h.request(ctx) }
+func (h *hub) React(ctx context.Context, _ run.Repo, _ int64) error { return h.request(ctx) }
 
 func (h *hub) Repo(ctx context.Context, _ run.Repo) (run.Repo, error) { return theRepo, h.request(ctx) }
 func (h *hub) Repos(ctx context.Context) ([]run.Repo, error) {

@@ -72,7 +72,7 @@ func (w *world) published() []map[string]string {
 }
 
 func (w *world) signedBy() string {
-	parsed, err := jose.ParseSigned(w.token(time.Hour), []jose.SignatureAlgorithm{jose.RS256})
+	parsed, err := jose.ParseSignedCompact(w.token(time.Hour), []jose.SignatureAlgorithm{jose.RS256})
 	require.NoError(w.t, err)
 	return parsed.Signatures[0].Header.KeyID
 }

@@ -38,7 +38,7 @@ func (p *Policy) Judge(ctx context.Context, planJSON io.Reader, about Context) (
 		return denial("the plan's JSON is larger than the %d MB that a policy can judge; split the workspace", maxPlanSize>>20), nil
 	}
 	var plan map[string]any
-	if util.UnmarshalJSON(text, &plan) != nil || plan == nil {
+	if readable := util.UnmarshalJSON(text, &plan) == nil; !readable || plan == nil {
 		return denial("the policy cannot judge the plan, whose JSON is missing or not valid"), nil
 	}
 	input, err := ast.InterfaceToValue(plan)

@@ -53,7 +53,8 @@ func (p Policy) grants() []grant {
 // where the server runs as root.
 func unshared(dir string) (paths []string) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.Type()&fs.ModeSymlink != 0 {
+		// What the server cannot list, a task cannot either.
+		if listed := err == nil; !listed || entry.Type()&fs.ModeSymlink != 0 {
 			return nil
 		}
 		if info, err := entry.Info(); err == nil && info.Mode()&0o004 == 0 {

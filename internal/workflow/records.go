@@ -57,6 +57,16 @@ func (p *pass) run(ctx context.Context, id string) (*run.Run, error) {
 	return r, nil
 }
 
+// standing returns an item's ledger, and its run if it has one.
+func (p *pass) standing(ctx context.Context, item *run.Item) (*run.Ledger, *run.Run, error) {
+	ledger, err := p.ledger(ctx, item.Target.State)
+	if err != nil {
+		return nil, nil, err
+	}
+	r, err := p.run(ctx, item.Run)
+	return ledger, r, err
+}
+
 // loadRuns reads the runs of a change's items in one go.
 func (p *pass) loadRuns(ctx context.Context, c *run.Change) error {
 	var ids []string

@@ -34,8 +34,9 @@ func (p *pass) identify(ctx context.Context, hint run.Hint) error {
 	case err != nil:
 		return err
 	}
-	if known.ID == 0 || p.repo.Removed {
-		p.write(func(tx *store.Tx) error { return tx.Enqueue(ctx, run.DecideJob(p.id)) })
+	if p.repo.Removed && hint.Kind != run.HintRepo {
+		// Nothing was heard while the App had no access.
+		p.hint(ctx, run.Hint{Kind: run.HintRepo, Repo: repo})
 	}
 	p.repo.Repo, p.repo.Removed, p.hinted, p.mirror = repo, false, repo, nil
 	return nil
@@ -97,6 +98,11 @@ func (p *pass) compareWithGitHub(ctx context.Context) error {
 }
 
 func (p *pass) hintPull(ctx context.Context, number int) {
-	hint := run.Hint{Key: "look:" + p.NewID(), Kind: run.HintPull, Repo: p.repo.Repo, Pull: number}
+	p.hint(ctx, run.Hint{Kind: run.HintPull, Repo: p.repo.Repo, Pull: number})
+}
+
+// hint leaves something for the next pass to look at.
+func (p *pass) hint(ctx context.Context, hint run.Hint) {
+	hint.Key = "look:" + p.NewID()
 	p.write(func(tx *store.Tx) error { return tx.AddHints(ctx, []run.Hint{hint}) })
 }

@@ -28,11 +28,7 @@ func (p *pass) settleAll(ctx context.Context, c *run.Change) error {
 }
 
 func (p *pass) settle(ctx context.Context, c *run.Change, item *run.Item) error {
-	ledger, err := p.ledger(ctx, item.Target.State)
-	if err != nil {
-		return err
-	}
-	r, err := p.run(ctx, item.Run)
+	ledger, r, err := p.standing(ctx, item)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,73 @@
+package workflow
+
+import (
+	"context"
+	"time"
+
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+)
+
+// clockSkew is how far the server's clock may be ahead of GitHub's.
+const clockSkew = time.Minute
+
+// knewOf reports whether something existed when the command was typed. A command can be recovered days later.
+func (r request) knewOf(began time.Time) bool {
+	return !began.After(r.at.Add(clockSkew))
+}
+
+func (r request) cancel(ctx context.Context) error {
+	var held []run.Lock // an apply of an earlier head may be of a workspace that is no longer listed
+	for _, lock := range r.locks {
+		if lock.Holder == r.c.Subject {
+			held = append(held, lock)
+		}
+	}
+	states := r.selectItems(ctx, held...)
+	if states == nil {
+		return nil
+	}
+	why := "it was cancelled by " + run.Code(r.actor)
+	var lines []run.Text
+	for _, order := range r.ordersOf(r.c) {
+		if !r.knewOf(order.At) {
+			continue
+		}
+		for _, step := range order.Steps {
+			if states[step.State] && step.Status == run.StepApplying {
+				lines = append(lines, about(step.Name, "Terraform is being interrupted, and has time to save its state"))
+				r.stop(ctx, step.Run)
+			} else if states[step.State] && step.Unfinished() {
+				lines = append(lines, about(step.Name, "the apply will not start"))
+			}
+		}
+		if err := r.dropSteps(ctx, order, states, why); err != nil {
+			return err
+		}
+	}
+	for _, item := range r.c.Items {
+		plan, err := r.run(ctx, item.Run)
+		if err != nil {
+			return err
+		}
+		if states[item.Target.State] && plan != nil && (plan.Status == run.Queued || plan.Status == run.Planning) && r.knewOf(plan.CreatedAt) {
+			lines = append(lines, about(item.Target.Name, "the plan is stopped"))
+			r.stop(ctx, plan.ID)
+		}
+	}
+	notice := run.Notice{Kind: run.NoticeInfo, Title: "Cancelled", Lines: lines, Next: "`/plan` plans again."}
+	if len(lines) == 0 {
+		notice.Title, notice.Next = "There is nothing to cancel", ""
+	}
+	r.notify(ctx, r.c.Subject, notice)
+	return nil
+}
+
+func (r request) stop(ctx context.Context, id string) {
+	now := r.Now()
+	r.write(func(tx *store.Tx) error {
+		_, err := tx.UpdateRun(ctx, id, func(stored *run.Run) error { stored.Stop("cancelled by "+r.actor, now); return nil })
+		return err
+	})
+	r.enqueue(ctx, run.DecideJob(r.id))
+}
