@@ -60,8 +60,12 @@ func TestMergeAppliesTheSavedPlan(t *testing.T) {
 }
 
 func TestWholeLifeOnPostgreSQL(t *testing.T) {
+	storetest.OnPostgres(t, wholeLife)
+}
+
+func wholeLife(t *testing.T, database string) {
 	w := newWorld(t)
-	w.start(nil, settings{"TFBOT_DATABASE_URL": storetest.PostgresURL(t), "TFBOT_ENCRYPTION_KEY": storetest.Key})
+	w.start(nil, settings{"TFBOT_DATABASE_URL": database, "TFBOT_ENCRYPTION_KEY": storetest.Key})
 	p := w.open(files{"app/main.tf": w.cloud.thing("db", "v1")})
 	p.planned("success")
 	w.bot.restart()

@@ -28,7 +28,7 @@ func TestAWrongSettingIsNamed(t *testing.T) {
 		{"TFBOT_LISTEN", "8080"}, {"TFBOT_LISTEN", w.cloud.server.Listener.Addr().String()},
 		{"TFBOT_DATA_DIR", filepath.Join(notAKey, "data")}, {"TFBOT_DATABASE_URL", "mysql://bot:hunter2@" + w.cloud.server.Listener.Addr().String()},
 		{"TFBOT_WORKERS", "many"}, {"TFBOT_WORKERS", "-1"}, {"TFBOT_PLAN_ONLY", "infra"}, {"TFBOT_ALLOWED_REPOS", "acme/["},
-		{"TFBOT_STOP_GRACE", "soon"}, {"TFBOT_LOG_LEVEL", "loud"},
+		{"TFBOT_STOP_GRACE", "soon"}, {"TFBOT_LOG_LEVEL", "loud"}, {"TFBOT_PLANONLY", "acme/*"},
 	} {
 		w.bot.env = maps.Clone(right)
 		w.bot.env[wrong[0]] = wrong[1]

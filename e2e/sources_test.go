@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"testing"
@@ -92,8 +93,18 @@ func TestBackendConfigAndVarFiles(t *testing.T) {
 }
 
 func TestTerraformWorkspacesHaveTheirOwnStates(t *testing.T) {
+	storetest.OnPostgres(t, workspacesOnOneBackend)
+}
+
+func workspacesOnOneBackend(t *testing.T, address string) {
 	w := newWorld(t)
-	w.start(nil, settings{"TFBOT_TASK_ENV": "PG_CONN_STR", "PG_CONN_STR": storetest.PostgresURL(t)})
+	database, err := url.Parse(address)
+	require.NoError(t, err)
+	options := settings{"TFBOT_TASK_ENV": "PG_CONN_STR", "PG_CONN_STR": database.String()}
+	if dir := database.Query().Get("host"); dir != "" {
+		options["TFBOT_SANDBOX_PATHS"] = filepath.Join(dir, ".s.PGSQL."+database.Query().Get("port"))
+	}
+	w.start(nil, options)
 	const staging = "workspaces:\n- {name: staging, dir: app, terraformWorkspace: staging}\n"
 	w.land(files{"tfbot.yaml": staging, "app/main.tf": "terraform {\n  backend \"pg\" {}\n}\n" + w.cloud.thingOf("db", "terraform.workspace")})
 	w.land(files{"tfbot.yaml": staging + "- {name: prod, dir: app, terraformWorkspace: prod}\n"})

@@ -2,8 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"os"
+	"slices"
+	"strings"
+
+	"github.com/agext/levenshtein"
+	"github.com/alecthomas/kong"
 
 	"tfbot/internal/server"
 )
@@ -15,11 +22,32 @@ type serveCmd struct {
 }
 
 // Run serves until the process is told to stop.
-func (c *serveCmd) Run(ctx context.Context) error {
+func (c *serveCmd) Run(ctx context.Context, command *kong.Context) error {
+	var known []string
+	for _, flag := range command.Flags() {
+		known = append(known, flag.Envs...)
+	}
+	if err := misspelt(os.Environ(), known); err != nil {
+		return err
+	}
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel}))
 	s, err := server.New(ctx, c.Settings, c.DataDir, c.open, log)
 	if err != nil {
 		return err
 	}
 	return s.Run(ctx)
+}
+
+// misspelt refuses variables that are nearly a setting: an ignored TFBOT_PLANONLY would let a trial apply.
+// Others are left alone, as Kubernetes adds such names for a service called tfbot.
+func misspelt(environ, known []string) error {
+	var errs []error
+	for _, pair := range environ {
+		name, _, _ := strings.Cut(pair, "=")
+		near := slices.IndexFunc(known, func(setting string) bool { return levenshtein.Distance(strings.ToUpper(name), setting, nil) <= 2 })
+		if near >= 0 && !slices.Contains(known, name) {
+			errs = append(errs, fmt.Errorf("%s is not a setting; did you mean %s?", name, known[near]))
+		}
+	}
+	return errors.Join(errs...)
 }

@@ -62,7 +62,7 @@ func (w *work) stage(ctx context.Context, op runner.Op) (operator.Stage, error) 
 	}
 	earlier, err := w.Store.RunsOf(ctx, w.run.Subject, w.run.Epoch)
 	if slices.ContainsFunc(earlier, func(r *run.Run) bool {
-		return r.Target == w.run.Target && (r.Status == run.Interrupted || r.Status == run.ApplyFailed || r.Status == run.Applied)
+		return r.Target == w.run.Target && (r.Status == run.Interrupted || r.Status == run.ApplyFailed)
 	}) {
 		return operator.Apply, nil
 	}

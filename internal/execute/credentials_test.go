@@ -131,6 +131,7 @@ func TestUnlockHasTheApplysCredentialsOnlyForCodeThatWasApplied(t *testing.T) {
 	}{
 		"interrupted":  {run.Interrupted, false, "writer"},
 		"failed":       {run.ApplyFailed, false, "writer"},
+		"succeeded":    {run.Applied, false, "reader"},
 		"only planned": {run.Planned, false, "reader"},
 		"only queued":  {run.ApplyQueued, false, "reader"},
 		"pushed since": {run.Interrupted, true, "reader"},

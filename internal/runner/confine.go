@@ -24,7 +24,8 @@ func (s *session) confine() (err error) {
 		Readable: slices.Concat(own, s.policy.Readable, s.job.Readable, engine.Env(s.job.Env).Needs()),
 		Writable: []string{s.workPath(""), s.scratchPath(""), s.temp},
 		// Other runs have their temporary directories beside this one's.
-		Private: slices.Concat(s.policy.Private, []string{s.job.Dir, TempDir}),
+		Private:  slices.Concat(s.policy.Private, []string{s.job.Dir, TempDir}),
+		Unshared: s.policy.Unshared,
 	})
 	return err
 }

@@ -80,6 +80,13 @@ func (s *session) fetchEnv() engine.Env {
 	return env
 }
 
+// ownFetchEnv is fetchEnv for what runs outside the sandbox. OpenSSH finds ~/.ssh whatever $HOME says, and the keys there are not the run's.
+func (s *session) ownFetchEnv() engine.Env {
+	env := s.fetchEnv()
+	env["GIT_SSH_COMMAND"] = cmp.Or(env["GIT_SSH_COMMAND"], "ssh -F /dev/null -o IdentitiesOnly=yes -o IdentityFile=/dev/null -o IdentityAgent=none")
+	return env
+}
+
 // inProcessEnv runs f with env as this process's environment, which is the only place where go-getter looks.
 func inProcessEnv(env engine.Env, f func() error) error {
 	defer os.Clearenv()

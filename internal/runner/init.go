@@ -70,7 +70,7 @@ func (s *session) terraformWorkspace() string {
 
 func (s *session) inspect() (engine.Module, error) {
 	name := s.job.Workspace.Engine
-	if found, err := engine.Find(name, s.env()); err == nil {
+	if found, err := engine.Find(name, s.job.Env); err == nil {
 		name = found.Name
 	}
 	module, err := engine.Inspect(taskFS{s.repo}, s.carried.Module, name)

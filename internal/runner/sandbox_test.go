@@ -243,3 +243,18 @@ func TestAPullRequestCannotChooseWhatRendersItsPlan(t *testing.T) {
 		})
 	}
 }
+
+func TestFetchingOffersNoneOfTheServersSSHKeys(t *testing.T) {
+	r := newRig(t)
+	bin := t.TempDir()
+	record := filepath.Join(bin, "arguments")
+	require.NoError(t, os.WriteFile(filepath.Join(bin, "ssh"), []byte("#!/bin/sh\necho \"$@\" >>"+record+"\nexit 1\n"), 0o700))
+	r.job.Env["PATH"] = bin + ":" + r.job.Env["PATH"]
+	r.commit(files{"app/main.tf": oneResource})
+	r.job.Workspace.Dir, r.job.Workspace.Source = "", "git::ssh://git@example.com/module.git"
+
+	require.NotNil(t, r.run(OpPlan).Failure)
+	arguments, err := os.ReadFile(record)
+	require.NoError(t, err)
+	assert.Contains(t, string(arguments), "-F /dev/null -o IdentitiesOnly=yes -o IdentityFile=/dev/null -o IdentityAgent=none")
+}

@@ -86,7 +86,7 @@ func (s *session) describeTask(env engine.Env) {
 	if s.job.Pull != 0 {
 		env["TFBOT_PULL"] = strconv.Itoa(s.job.Pull)
 	}
-	if found, err := engine.Find(s.job.Workspace.Engine, env); err == nil { // this script may be the one to install it
+	if found, err := engine.Find(s.job.Workspace.Engine, s.job.Env); err == nil {
 		env["TFBOT_ENGINE"] = found.Path
 	}
 	// A script that runs the engine itself must not lose the workspace's settings, or those of /plan.

@@ -36,7 +36,7 @@ func (s *session) setup(ctx context.Context) error {
 	}
 	s.carried.Module = path.Clean(cmp.Or(w.Dir, fetchedDir))
 	var downloaded []string
-	err := inProcessEnv(s.withToken(s.fetchEnv()), func() (err error) {
+	err := inProcessEnv(s.withToken(s.ownFetchEnv()), func() (err error) {
 		if err := s.makeModule(ctx); err != nil {
 			return err
 		}

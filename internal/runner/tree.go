@@ -61,7 +61,7 @@ func (s *session) checkOut(ctx context.Context) error {
 	if s.job.GitHubToken != "" {
 		remote.Token = func(context.Context) (string, error) { return s.job.GitHubToken, nil }
 	}
-	env := s.fetchEnv()
+	env := s.ownFetchEnv()
 	err = inProcessEnv(env, func() error {
 		return git.Checkout(ctx, s.job.Mirror, s.job.Commit, s.workPath(repoDir), remote, env.List(), s.log)
 	})

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // system leaves out /proc's directories of processes: the arguments of the server and of other runs are there.
@@ -31,7 +32,7 @@ type grant struct {
 
 func (p Policy) grants() []grant {
 	private := resolve(p.Private)
-	c := carver{closed: slices.Concat(private, unshared(settingsDir))}
+	c := carver{closed: slices.Concat(private, p.Unshared, Unshared())}
 	for _, path := range private {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			c.unlisted = append(c.unlisted, path)
@@ -49,15 +50,21 @@ func (p Policy) grants() []grant {
 	return c.grants
 }
 
-// unshared lists what not every user may read under dir, such as a service's file of variables, or /etc/shadow
-// where the server runs as root.
-func unshared(dir string) (paths []string) {
+// Unshared lists the machine's settings that are not for every user, such as a service's file of variables, or
+// /etc/shadow where the server runs as root. The server asks before any task has run, as a task can change a file's mode,
+// and each run asks again for what is new.
+func Unshared() []string {
+	return unshared(settingsDir, os.Geteuid())
+}
+
+// unshared also lists what a user other than root owns, whose mode a task may have changed before a restart.
+func unshared(dir string, user int) (paths []string) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		// What the server cannot list, a task cannot either.
 		if listed := err == nil; !listed || entry.Type()&fs.ModeSymlink != 0 {
 			return nil
 		}
-		if info, err := entry.Info(); err == nil && info.Mode()&0o004 == 0 {
+		if info, err := entry.Info(); err == nil && (info.Mode()&0o004 == 0 || user != 0 && int(info.Sys().(*syscall.Stat_t).Uid) == user) {
 			if paths = append(paths, path); entry.IsDir() {
 				return fs.SkipDir
 			}

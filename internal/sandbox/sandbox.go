@@ -25,6 +25,8 @@ type Policy struct {
 	Writable []string // directories
 	// Private paths stay closed even under a readable one. A path that is named inside a private one is open.
 	Private []string
+	// Unshared paths are left out of the system's files, unless they are named as readable.
+	Unshared []string
 }
 
 // Box is a policy in the kernel's hands. It holds for the files that had the policy's paths when it was made.

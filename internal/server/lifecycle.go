@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"os"
 	"sync"
 	"time"
 
+	"tfbot/internal/engine"
 	"tfbot/internal/run"
 	"tfbot/internal/store"
 	"tfbot/internal/workflow"
@@ -48,7 +50,10 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	// A push right after the very first start is not to be adopted as old.
 	awaitIdle(ctx, workers, startPatience, run.JobDecide)
 	s.ready.Store(true)
-	s.log.InfoContext(ctx, "ready", "listen", s.listener.Addr().String(), "workers", s.settings.Workers, "repos", s.settings.AllowedRepos)
+	s.log.InfoContext(ctx, "ready", "listen", s.listener.Addr().String(), "workers", s.settings.Workers, "repos", s.settings.AllowedRepos, "plan_only", s.settings.PlanOnly)
+	if _, err := engine.Find("", engine.Env{"PATH": os.Getenv("PATH")}); err != nil {
+		s.log.WarnContext(ctx, "every plan will fail", "error", err)
+	}
 
 	select {
 	case <-ctx.Done():

@@ -53,7 +53,7 @@ func (s SandboxSettings) policy(support sandbox.Support, private []string) (poli
 	if err != nil {
 		return nil, "", err
 	}
-	return &sandbox.Policy{Readable: readable, Private: private}, warning, nil
+	return &sandbox.Policy{Readable: readable, Private: private, Unshared: sandbox.Unshared()}, warning, nil
 }
 
 func (s SandboxSettings) readable(private []string) (paths []string, err error) {

@@ -33,7 +33,7 @@ func TestSandboxPaths(t *testing.T) {
 	open, private := t.TempDir(), []string{t.TempDir()}
 	policy, _, err := SandboxSettings{SandboxPaths: []string{" " + open, ""}}.policy(sandbox.Full, private)
 	require.NoError(t, err)
-	assert.Equal(t, &sandbox.Policy{Readable: []string{open}, Private: private}, policy)
+	assert.Equal(t, &sandbox.Policy{Readable: []string{open}, Private: private, Unshared: sandbox.Unshared()}, policy)
 	for _, path := range []string{"relative", open + "/missing", private[0] + "/"} {
 		_, _, err := SandboxSettings{SandboxPaths: []string{path}}.policy(sandbox.Full, private)
 		assert.ErrorContains(t, err, "TFBOT_SANDBOX_PATHS", path)

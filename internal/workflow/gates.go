@@ -100,7 +100,12 @@ func (p *pass) unmetGates(ctx context.Context, c *run.Change, item *run.Item, to
 	}
 	if number := c.Subject.Pull(); number != 0 {
 		facts.Decision, err = remember(p.answers.decisions, number, func() (string, error) { return p.GitHub.ReviewDecision(ctx, p.repo.Repo, number) })
-		if err == nil && gates.Approvals > 0 && (c.Phase == run.Open || !item.Terms.Extra) {
+		// What is planned on a pull request after its work is done is not what its reviewers saw.
+		reviewed := c.Phase == run.Open || !item.Terms.Extra
+		if !reviewed && facts.Decision != "" {
+			facts.Decision = "REVIEW_REQUIRED"
+		}
+		if err == nil && gates.Approvals > 0 && reviewed {
 			c.Approvers, err = p.approvers(ctx, c)
 			facts.Approvals = len(c.Approvers)
 		}

@@ -16,7 +16,7 @@ func (r request) plan(ctx context.Context) error {
 	case c.Pause == run.PausedFork && r.SHA == "":
 		r.refuse(ctx, c.Subject, "Nothing was planned", forkAdvice(c), "A plan runs the fork's code, so it needs the commit that you reviewed.")
 		return nil
-	case r.SHA != "" && slices.ContainsFunc(c.EarlierHeads, func(head string) bool { return head != c.Head && r.names(head) }) && r.names(c.Head):
+	case r.ambiguous():
 		r.refuse(ctx, c.Subject, "Nothing was planned", "Give the whole hash of the commit that you reviewed.", run.Code(r.SHA)+" fits more than one commit.")
 		return nil
 	case !r.names(c.Head):
@@ -61,6 +61,11 @@ func (r request) plan(ctx context.Context) error {
 // names reports whether a commit fits --sha. Any does if there is none.
 func (r request) names(commit string) bool {
 	return strings.HasPrefix(commit, strings.ToLower(r.SHA))
+}
+
+// ambiguous reports whether --sha fits an earlier head too, which may be the one that the writer read.
+func (r request) ambiguous() bool {
+	return r.SHA != "" && r.names(r.c.Head) && slices.ContainsFunc(r.c.EarlierHeads, func(head string) bool { return head != r.c.Head && r.names(head) })
 }
 
 func forkAdvice(c *run.Change) run.Text {

@@ -71,6 +71,17 @@ func (r request) unlockState(ctx context.Context, items []run.Item) error {
 		r.refuse(ctx, r.c.Subject, "The state was not unlocked", "Wait for it to end.", about(target.Name, "it is being applied by "+r.link(lock.Holder)))
 		return nil
 	}
+	// A change that has applied this state gets the apply's credentials again.
+	if _, applied := r.c.Applied[target.State]; applied {
+		unmet, err := r.unmetGates(ctx, r.c, &candidates[0], candidates[0].Terms, &run.Order{Via: run.ViaComment, By: r.actor})
+		if err != nil {
+			return err
+		}
+		if len(unmet) > 0 {
+			r.refuse(ctx, r.c.Subject, "The state was not unlocked", "Meet the gates, or use `terraform force-unlock`.", about(target.Name, clauses(unmet)))
+			return nil
+		}
+	}
 	id, err := r.startRun(ctx, r.c, run.Run{Target: target, Cause: run.ByCommand, Unlock: r.StateLock})
 	r.c.Unlocking = append(r.c.Unlocking, id)
 	return err

@@ -19,12 +19,13 @@ type rulebook struct {
 	defaultBranch string
 	followed      map[string]run.Branch
 	trial         bool
+	unread        bool // the default branch has never had a valid configuration
 }
 
 func (p *pass) rulebook(ctx context.Context) (rulebook, error) {
 	name := p.repo.Repo.DefaultBranch
 	set, err := p.workspaces(ctx, p.repo.Branches[name].Valid)
-	return rulebook{set: set, defaultBranch: name, followed: p.repo.Branches, trial: p.PlanOnly(p.repo.Repo)}, err
+	return rulebook{set: set, defaultBranch: name, followed: p.repo.Branches, unread: p.repo.Branches[name].Valid == "", trial: p.PlanOnly(p.repo.Repo)}, err
 }
 
 // lookup finds the rules for a workspace that is known by any of these versions: by its state, then by its name.
@@ -60,10 +61,30 @@ func (r rulebook) bind(g goal, c *run.Change) goal {
 	if promoted := g.after == nil && followed; !listed && own.Branch != "" && (branch == c.Branch || promoted) {
 		branch = own.Branch
 	}
-	g.item.Terms.Gates, g.item.Terms.Names = r.gates(g)
+	// Taking on another workspace's name or state is no way around that workspace's rules.
+	alike := r.alike(g)
+	for _, ws := range alike {
+		g.item.Terms.OnComment = g.item.Terms.OnComment && ws.Rules.OnComment
+		g.item.Terms.OnMerge = g.item.Terms.OnMerge && ws.Rules.OnMerge
+		g.item.Terms.Gates, g.item.Terms.Names = gate.Both(g.item.Terms.Gates, gatesIn(ws.Rules)), append(g.item.Terms.Names, ws.Name)
+		if branch == c.Branch {
+			branch = cmp.Or(ws.Rules.Branch, r.defaultBranch)
+		}
+	}
+	if !listed {
+		g.item.Terms.Gates = gate.Both(g.item.Terms.Gates, gatesIn(rules))
+	}
+	if !listed && g.before != nil {
+		g.item.Terms.Gates = gate.Both(g.item.Terms.Gates, gatesIn(g.before.Rules))
+	}
+	renamed := g.before != nil && g.after != nil && g.before.Name != g.after.Name
 	switch g.foreign = branch != c.Branch; {
 	case g.foreign:
 		g.item.PlanOnly = "it is applied from " + run.Code(branch) + ", not from " + run.Code(c.Branch)
+	case renamed && c.Branch != r.defaultBranch && r.set.Named(g.after.Name) == nil:
+		g.item.PlanOnly = "a new name must reach " + run.Code(r.defaultBranch) + " first"
+	case r.unread && c.Phase == run.Open:
+		g.item.PlanOnly = unruled(r.defaultBranch)
 	case r.trial:
 		g.item.PlanOnly = onTrial
 	case c.Draft && c.Phase == run.Open:
@@ -72,25 +93,23 @@ func (r rulebook) bind(g goal, c *run.Change) goal {
 	return g
 }
 
-// gates are those of every workspace that a goal's could be mistaken for, by its state or by its name, and their names.
-func (r rulebook) gates(g goal) (gates run.Gates, names []string) {
+// alike lists the workspaces that a goal's could be mistaken for, by its state or by its name.
+func (r rulebook) alike(g goal) (alike []*workspace.Workspace) {
 	for _, ws := range []*workspace.Workspace{g.before, g.after} {
 		if ws == nil {
 			continue
 		}
 		for _, match := range append(r.set.MaybeSharing(ws), r.set.Named(ws.Name)) {
-			if match != nil && !slices.Contains(names, match.Name) {
-				gates, names = gate.Both(gates, gatesIn(match.Rules)), append(names, match.Name)
+			if match != nil && !slices.Contains(alike, match) {
+				alike = append(alike, match)
 			}
 		}
 	}
-	if _, listed := r.lookup(g.before, g.after); !listed {
-		gates = gate.Both(gates, gatesIn(r.set.Config.Defaults.Rules))
-		if g.before != nil {
-			gates = gate.Both(gates, gatesIn(g.before.Rules))
-		}
-	}
-	return gates, names
+	return alike
+}
+
+func unruled(defaultBranch string) run.Text {
+	return "gates and policy cannot be read until the configuration on " + run.Code(defaultBranch) + " is fixed"
 }
 
 func gatesIn(rules config.Rules) run.Gates {

@@ -70,9 +70,13 @@ func (p *pass) advanceStep(ctx context.Context, c *run.Change, order *run.Order,
 		return a.drop("it cannot be planned now: " + run.Code(a.now.problems[0].String()))
 	case p.PlanOnly(p.repo.Repo):
 		return a.drop(onTrial)
+	case p.repo.Branches[p.repo.Repo.DefaultBranch].Valid == "":
+		return a.drop(unruled(p.repo.Repo.DefaultBranch))
 	case a.needless():
 		step.Status = run.StepNeedless
 		return nil
+	case order.Via == run.ViaMerge && !a.now.terms.OnMerge:
+		return a.drop("`apply.on` no longer includes `merge`")
 	case !blocked.Allowed() && (step.Run == "" || a.ledger.Interrupted || a.ledger.Unsaved != ""):
 		return a.drop(blocked.Reasons[0])
 	}
@@ -107,13 +111,31 @@ func (a attempt) aim(ctx context.Context) (aim, error) {
 		}
 	}
 	if at == a.c.Landed && !a.item.Target.Destroy && a.item.Holds == at {
-		return aim{target: a.item.Target, holds: at, before: a.c.Before, terms: a.item.Terms, problems: a.item.Problems}, nil
+		return a.aimAtLanding(ctx)
 	}
 	now, err := a.aimAt(ctx, a.c, a.item, at)
 	if now.target.Destroy && a.order.Via == run.ViaMerge {
 		now.holds = at
 	}
 	return now, err
+}
+
+// aimAtLanding aims at the commit at which the change landed, under today's rules.
+func (a attempt) aimAtLanding(ctx context.Context) (aim, error) {
+	rules, err := a.rulebook(ctx)
+	if err != nil {
+		return aim{}, err
+	}
+	mirror, err := a.git(ctx)
+	if err != nil {
+		return aim{}, err
+	}
+	ws, err := mirror.Workspace(ctx, a.item.Target)
+	if err != nil {
+		return aim{}, err
+	}
+	today := rules.bind(goal{before: ws, after: ws}, a.c).item
+	return aim{target: a.item.Target, holds: a.c.Landed, before: a.c.Before, terms: today.Terms, problems: a.item.Problems, refusal: today.PlanOnly}, nil
 }
 
 func (a attempt) aimOpen(ctx context.Context, branch run.Branch) (aim, error) {

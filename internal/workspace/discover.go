@@ -110,6 +110,9 @@ func (l *load) rootModules() []string {
 		for _, c := range m.calls {
 			if rel, ok := c.local(); ok {
 				callee := l.resolve(m.dir, rel).path
+				if l.onlyASample(m.dir) && !slices.Contains(strings.Split(m.dir, "/"), "modules") && len(l.terraformFiles[callee]) > 0 && l.module(callee, "").backend != nil {
+					continue // a test or an example of a root module leaves it one
+				}
 				callees[m.dir], called[callee] = append(callees[m.dir], callee), true
 			}
 		}
@@ -133,9 +136,14 @@ func (l *load) rootModules() []string {
 		if called[dir] && (used[dir] || !reach(callees, dir, map[string]bool{})[dir]) {
 			return true
 		}
-		sample := slices.ContainsFunc(strings.Split(dir, "/"), func(name string) bool { return slices.Contains(sampleDirs, name) })
-		return sample && l.module(dir, "").backend == nil
+		return l.onlyASample(dir)
 	})
+}
+
+// onlyASample reports whether a directory is among modules, examples or tests, and has no backend.
+func (l *load) onlyASample(dir string) bool {
+	sample := slices.ContainsFunc(strings.Split(dir, "/"), func(name string) bool { return slices.Contains(sampleDirs, name) })
+	return sample && l.module(dir, "").backend == nil
 }
 
 // reach adds to seen all that dir calls, directly or not.

@@ -41,6 +41,12 @@ func TestDiscovery(t *testing.T) {
 	assert.Same(t, set.Named("app"), set.WithState(set.Named("app").State.Key))
 }
 
+func TestARootModuleStaysOneWhenItsTestsCallIt(t *testing.T) {
+	set := load(t, files{"app/main.tf": s3("app"), "app/tests/setup/main.tf": calls("../..")})
+	assert.Equal(t, []string{"app"}, namesIn(set))
+	assert.Empty(t, set.Named("app").Problems)
+}
+
 func TestGlobs(t *testing.T) {
 	set := load(t, files{
 		"tfbot.yaml": "exclude: [envs/old]\ndiscover: true\n" +

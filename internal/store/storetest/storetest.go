@@ -32,6 +32,14 @@ func EachOptions(t *testing.T, test func(t *testing.T, opts store.Options)) {
 	}
 }
 
+// OnPostgres runs a test that needs PostgreSQL, under the same condition as Each.
+func OnPostgres(t *testing.T, test func(t *testing.T, url string)) {
+	t.Helper()
+	if WithPostgres() {
+		test(t, PostgresURL(t))
+	}
+}
+
 // WithPostgres reports whether tests are to use PostgreSQL as well as SQLite.
 func WithPostgres() bool {
 	return os.Getenv("TFBOT_TEST_DATABASES") != "sqlite" || os.Getenv("CI") != ""
