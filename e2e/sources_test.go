@@ -102,6 +102,7 @@ func workspacesOnOneBackend(t *testing.T, address string) {
 	require.NoError(t, err)
 	options := settings{"TFBOT_TASK_ENV": "PG_CONN_STR", "PG_CONN_STR": database.String()}
 	if dir := database.Query().Get("host"); dir != "" {
+		require.NoError(t, os.Chmod(dir, 0o711)) // a task has none of root's rights over another user's directory
 		options["TFBOT_SANDBOX_PATHS"] = filepath.Join(dir, ".s.PGSQL."+database.Query().Get("port"))
 	}
 	w.start(nil, options)

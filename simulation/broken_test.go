@@ -31,7 +31,7 @@ var brokenRules = []struct {
 	{"what the inputs gained must be applied already", unshown, []edit{
 		{"consent/gained.go", "if len(unapplied) > 0 {", "if len(unapplied) < 0 {"}}},
 	{"only writers command", unshown, []edit{
-		{"workflow/commands.go", "if err == nil && !allowed {", "if allowed = true; !allowed {"}}},
+		{"workflow/gates.go", "p.GitHub.CanWrite(ctx, p.repo.Repo, login)", "true, nil"}}},
 	{"a button names its plan", unshown, []edit{
 		{"workflow/commands.go", "case hint.Button != run.ApplyButton(items):", "case false:"}}},
 	{"an apply is never retried", usedTwice, []edit{
