@@ -181,3 +181,16 @@ func replaced(t *testing.T, text []byte, old, replacement string) []byte {
 	require.Contains(t, string(text), old)
 	return bytes.ReplaceAll(text, []byte(old), []byte(replacement))
 }
+
+func TestTheWayBackRemovesANewWorkspaceThatLooksLikeOneOfTheBranch(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil)
+	p := w.propose("trial/a=v1")
+	p.apply()
+	w.land(w.thingFiles("real/a=v1"))
+	require.NoError(t, p.Close())
+	assert.Contains(t, p.notice("Live infrastructure is ahead"), "`trial`")
+	p.apply()
+	w.happened("create a v1", "create a v1", "destroy a v1")
+	assert.Contains(t, w.bot.mustRun("state", "pull", repoName, "real"), `"a"`)
+}

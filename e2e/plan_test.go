@@ -32,7 +32,7 @@ func TestEveryKindOfInputAffectsItsWorkspace(t *testing.T) {
 		"tfbot.yaml":     "discover: true\nworkspaces: [{dir: watcher, watch: ['charts/**']}]",
 		"nested/main.tf": `module "m" { source = "../modules/outer" }`, "modules/outer/main.tf": `module "m" { source = "../inner" }`,
 		"modules/inner/main.tf": plain,
-		"linked/main.tf":        fakegithub.Symlink("../shared/main.txt"), "shared/main.txt": plain,
+		"linked/main.tf":        fakegithub.Symlink("../common/main.txt"), "common/main.txt": plain,
 		"reader/main.tf": `output "x" { value = file("${path.module}/../data/motd.txt") }`, "data/motd.txt": "old",
 		"json/main.tf": "variable \"x\" {}\noutput \"x\" { value = var.x }", "json/a.auto.tfvars.json": `{"x": 1}`,
 		"locked/main.tf": plain, "watcher/main.tf": plain,
@@ -40,7 +40,7 @@ func TestEveryKindOfInputAffectsItsWorkspace(t *testing.T) {
 		"app/main.tf": plain, "app2/main.tf": plain, "prose/main.tf": plain,
 	})
 	change := files{
-		"modules/inner/main.tf": `output "x" { value = 2 }`, "shared/main.txt": `output "x" { value = 2 }`, "data/motd.txt": "new",
+		"modules/inner/main.tf": `output "x" { value = 2 }`, "common/main.txt": `output "x" { value = 2 }`, "data/motd.txt": "new",
 		"json/a.auto.tfvars.json": `{"x": 2}`, "locked/.terraform.lock.hcl": "# No providers.\n", "charts/a/values.yaml": "a: 1",
 		"from/moving.tf": fakegithub.Deleted, "to/moving.tf": `output "moving" { value = 1 }`,
 		"app2/main.tf": `output "x" { value = 2 }`, "prose/README.md": "Words",

@@ -40,8 +40,8 @@ var brokenRules = []struct {
 		{"locks/locks.go", "(lock.Holder != order.Subject || lock.Order != \"\" && lock.Order != order.ID)", "lock.Holder != order.Subject && lock.Order == \"\""}}},
 	{"an open pull request keeps its locks", lockIgnored, []edit{
 		{"workflow/steps.go", "a.locks.Keep(a.step.State, a.c.Phase == run.Open)", "a.locks.Keep(a.step.State, false)"}}},
-	{"a merge is applied at a commit that holds all that is live", older, []edit{
-		{"workflow/steps.go", "a.ledger.Floor.Seq > at.Seq {", "false {"},
+	{"landed work is applied at a commit that holds all that is live", older, []edit{
+		{"workflow/steps.go", "at := branch.Tip", "at := a.c.Landed"},
 		{"workflow/settle.go", "ledger.Holds.Seq >= c.Landed.Seq", "ledger.Holds.Seq == c.Landed.Seq"}}},
 	{"a push never interrupts an apply", cutShort, []edit{
 		{"workflow/records.go", "r.Withdraw(why, now)", "r.Stop(why, now)"}}},

@@ -15,9 +15,9 @@ import (
 
 func TestLocalAddresses(t *testing.T) {
 	s := newSite(t, files{
-		"stacks/app/main.tf": "app", "stacks/app/near.tf": "-> ../lib/lib.tf", "stacks/app/far.tf": "-> ../../shared.tf",
+		"stacks/app/main.tf": "app", "stacks/app/near.tf": "-> ../lib/lib.tf", "stacks/app/far.tf": "-> ../../common.tf",
 		"stacks/lib/lib.tf": "lib", "stacks/current": "-> app", "stacks/.git/config": "x",
-		"shared.tf": "shared", "lint.sh": "#!/bin/sh", "pack.zip": zipOf(t, files{"z.tf": "z"}),
+		"common.tf": "shared", "lint.sh": "#!/bin/sh", "pack.zip": zipOf(t, files{"z.tf": "z"}),
 	})
 	got, dir := s.module("./stacks//current")
 	assert.Equal(t, "app", dir)
@@ -29,7 +29,7 @@ func TestLocalAddresses(t *testing.T) {
 	assert.Contains(t, s.download("./pack.zip?archive=false"), "pack.zip")
 	assert.Equal(t, "#!/bin/sh", s.file("lint.sh"))
 
-	s.refusedModule("./shared.tf", "it is a file")
+	s.refusedModule("./common.tf", "it is a file")
 	_, err := File(t.Context(), "./stacks", s.Options)
 	require.ErrorContains(t, err, "not a file")
 	_, err = File(t.Context(), "./missing.sh", s.Options)

@@ -112,7 +112,7 @@ func (p *pass) publish(ctx context.Context) error {
 // active reports whether the subject has a plan comment and checks to keep up.
 func (p *pass) active() bool {
 	c := p.view.Change
-	return c != nil && !c.Ceded && (c.Phase != run.Closed || len(c.Items) > 0)
+	return c != nil && !c.Ceded && (c.Phase != run.Closed || len(c.Items)+len(c.Problems) > 0)
 }
 
 // permanent is an error that knows whether the same request would be refused again.

@@ -108,7 +108,7 @@ func (s *session) fetchModule(ctx context.Context) error {
 	return os.Rename(staging, s.workPath(path.Join(repoDir, fetchedDir)))
 }
 
-// resolveModule follows links to the module, since paths such as ../shared start from where it really is.
+// resolveModule follows links to the module, since paths such as ../common start from where it really is.
 func (s *session) resolveModule() error {
 	if _, err := s.repo.Stat(s.carried.Module + "/."); err != nil {
 		return err

@@ -160,6 +160,10 @@ func (s *surveyor) fromApplied(ctx context.Context, applied run.Target) error {
 		return nil
 	}
 	d := differences[i]
+	if s.c.Phase == run.Closed && d.Before.State.Kept && (d.Kind == workspace.Unclear || d.Kind == workspace.Moved) {
+		// However alike they look, the branch's workspaces have states of their own.
+		d = workspace.Difference{Kind: workspace.Deleted, Before: d.Before}
+	}
 	successor := s.goalFor(d.After)
 	switch {
 	case d.Kind == workspace.Unclear:

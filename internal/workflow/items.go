@@ -102,6 +102,12 @@ func (p *pass) findWayBack(ctx context.Context, c *run.Change) error {
 	if err != nil {
 		return err
 	}
+	if len(found.problems) > 0 {
+		p.notify(ctx, c.Subject, run.Notice{
+			Kind: run.NoticeInfo, Title: "Live infrastructure is ahead of " + run.Code(c.Branch),
+			Lines: []run.Text{"The way back cannot be planned: " + run.Code(found.problems[0].String())}, Next: "Reopen this pull request, and undo its changes there.",
+		})
+	}
 	c.Before, c.Tip = branch.Valid, branch.Tip.Commit
 	if err := p.replaceItems(ctx, c, found, run.ByPush); err != nil {
 		return err
