@@ -40,6 +40,14 @@ type Workspace struct {
 	Tasks              map[run.Task]Script        `json:"tasks,omitempty"`
 	MovedFrom          string                     `json:"movedFrom,omitempty"`
 
+	DependsOn []string       `json:"dependsOn,omitempty"`
+	Owner     string         `json:"owner,omitempty"`
+	Refs      map[string]Ref `json:"refs,omitempty"` // by the variable that each sets
+	Outputs   Outputs        `json:"outputs,omitzero"`
+	Backend   *Block         `json:"backend,omitempty"` // with {workspace} filled in, once the name is final
+	Providers []Block        `json:"providers,omitempty"`
+	Migrate   bool           `json:"migrate,omitempty"`
+
 	Rules Rules `json:"rules"`
 }
 
@@ -52,6 +60,10 @@ type Rules struct {
 
 	Approvals int      `json:"approvals,omitempty"`
 	By        []string `json:"by,omitempty"` // each "user" or "org/team"; empty for any writer
+
+	// If Private, only the workspaces that match a glob of Readers may take its outputs.
+	Private bool     `json:"private,omitempty"`
+	Readers []string `json:"readers,omitempty"`
 }
 
 // Download is something that setup fetches into the module.

@@ -61,6 +61,10 @@ type Change struct {
 	// plans made before it are used up.
 	Applied map[string]Target `json:"applied,omitempty"`
 	Spent   map[string]int64  `json:"spent,omitempty"`
+	// Rewired lists, by state, the outputs that its applies have changed.
+	Rewired map[string][]string `json:"rewired,omitempty"`
+	// Linked stands for the items that each one's After and Needs were worked out for.
+	Linked string `json:"linked,omitempty"`
 	// AppliedOn is the base that it had when it last applied.
 	AppliedOn string `json:"appliedOn,omitempty"`
 	// Unlocking lists runs for /unlock --state that are still to be answered.
@@ -99,8 +103,9 @@ const (
 	ItemFailed    ItemStatus = "failed" // see its Problems, or else its run's Failure
 	ItemCancelled ItemStatus = "cancelled"
 	ItemNoChanges ItemStatus = "no_changes"
-	ItemReady     ItemStatus = "ready"   // its run is a plan with changes
-	ItemWaiting   ItemStatus = "waiting" // for a lock or an earlier merge; see Waiting
+	ItemReady     ItemStatus = "ready"    // its run is a plan with changes
+	ItemWaiting   ItemStatus = "waiting"  // for a lock or an earlier merge; see Waiting
+	ItemAwaiting  ItemStatus = "awaiting" // it cannot be planned until another workspace has a value or is applied; see Waiting
 	ItemApplying  ItemStatus = "applying"
 	ItemApplied   ItemStatus = "applied"
 	ItemForgotten ItemStatus = "forgotten"
@@ -129,6 +134,10 @@ type Item struct {
 	Waiting  Text   `json:"waiting,omitempty"`
 	Holder   Text   `json:"holder,omitempty"` // another pull request that holds its lock, whose work this plan may undo
 
+	After    []string `json:"after,omitempty"`    // the states of the items that are applied just before it
+	Unready  Reason   `json:"unready,omitempty"`  // why it is ItemAwaiting
+	Migrates bool     `json:"migrates,omitempty"` // applying it first moves its state from another backend
+
 	Denials []Problem `json:"denials,omitempty"` // what policy has against its plan
 	Gates   []Text    `json:"gates,omitempty"`   // what it still needs before it can be applied
 
@@ -142,6 +151,11 @@ type Terms struct {
 	Extra     bool   `json:"extra,omitempty"` // the change does not affect it; a command named it
 	Notes     []Text `json:"notes,omitempty"` // those that hold for any plan of it
 	Why       Text   `json:"why,omitempty"`   // what kept a merge from applying it
+
+	Follower bool        `json:"follower,omitempty"` // the change affects it only through another workspace's outputs
+	Needs    []Need      `json:"needs,omitempty"`
+	From     Target      `json:"from,omitzero"`    // its entry asks for this state to be migrated to its own
+	Options  PlanOptions `json:"options,omitzero"` // for the plan that is due
 
 	Gates Gates    `json:"gates,omitzero"`
 	Names []string `json:"names,omitempty"` // the names under which the default branch may have its state

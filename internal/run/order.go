@@ -1,6 +1,9 @@
 package run
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Via is how a person gave consent.
 type Via string
@@ -114,6 +117,17 @@ type Ledger struct {
 
 	Names     []string `json:"names,omitempty"` // those that its workspace had before a move or a removal
 	Forgotten bool     `json:"forgotten,omitempty"`
+
+	Config     json.RawMessage `json:"config,omitempty"`     // Live's settings, as a config.Stored
+	Outputs    Hashes          `json:"outputs,omitempty"`    // as last seen
+	OutputsRun string          `json:"outputsRun,omitempty"` // the run that holds them: as AppliedOutputs, or as PlannedOutputs if it needed no apply
+	Uses       []Use           `json:"uses,omitempty"`
+	Users      []string        `json:"users,omitempty"` // states whose Uses have named this one
+	// Outdated means that an output in Uses has changed since. It is worked out on reading.
+	Outdated bool `json:"-"`
+	// Elsewhere, if set, reaches this state's content: it was migrated there, or is yet to be migrated from there.
+	Elsewhere Target    `json:"elsewhere,omitzero"`
+	Condition Condition `json:"condition,omitzero"`
 
 	LastApply   string `json:"lastApply,omitempty"` // the last run that was applied in full
 	Interrupted bool   `json:"interrupted,omitempty"`

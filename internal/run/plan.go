@@ -28,6 +28,10 @@ type Plan struct {
 	StateEmpty bool                `json:"stateEmpty,omitempty"`
 	Warnings   []Problem           `json:"warnings,omitempty"`
 	Summary    string              `json:"summary,omitempty"` // Markdown from $TFBOT_SUMMARY
+
+	Outputs Hashes            `json:"outputs,omitempty"` // those that the workspace exposes, as they will be after the apply
+	Changed []string          `json:"changed,omitempty"` // the exposed outputs that the plan adds, changes or removes, sorted
+	Used    map[string]Hashes `json:"used,omitempty"`    // the values that it was made with, by the state of their Source
 }
 
 // Action is what a plan does to an address, other than to create or destroy it.
@@ -66,6 +70,8 @@ type Failure struct {
 	Message  string    `json:"message"`
 	Output   string    `json:"output,omitempty"` // the end of that task's output
 	Problems []Problem `json:"problems,omitempty"`
+	// Missing is an output, as WORKSPACE.OUTPUT, that has no value. No task ran, and the workspace waits for it.
+	Missing string `json:"missing,omitempty"`
 }
 
 // Aftermath is what an apply left behind.
@@ -74,4 +80,5 @@ type Aftermath struct {
 	StateLock    string `json:"stateLock,omitempty"`    // the ID of a state lock that is still held
 	StateRescued bool   `json:"stateRescued,omitempty"` // Terraform could not save the state, and the bot did
 	StateUnsaved bool   `json:"stateUnsaved,omitempty"` // nor could the bot: see the ErroredState artifact
+	Outputs      Hashes `json:"outputs,omitempty"`      // those that the workspace exposes, after an apply that succeeded
 }

@@ -23,6 +23,7 @@ const (
 	ApplyFailed Status = "apply_failed" // also by /cancel or a timeout
 	Interrupted Status = "interrupted"  // the server or the runner died during the apply
 	Stale       Status = "stale"        // the saved plan no longer fits, so no apply task ran
+	Migrated    Status = "migrated"     // the state was moved to where the target has it, and no apply task ran
 	Unlocked    Status = "unlocked"     // the end of a run that only frees a state lock
 )
 
@@ -36,11 +37,12 @@ type Cause string
 
 // The causes of a run.
 const (
-	ByPush    Cause = "push"    // a new head
-	ByCommand Cause = "command" // /plan, or a button
-	ByBranch  Cause = "branch"  // the base branch moved
-	ByRecheck Cause = "recheck" // an apply must find out whether the shown plan still holds
-	ByRest    Cause = "rest"    // to show what is left to apply
+	ByPush     Cause = "push"     // a new head
+	ByCommand  Cause = "command"  // /plan, or a button
+	ByBranch   Cause = "branch"   // the base branch moved
+	ByRecheck  Cause = "recheck"  // an apply must find out whether the shown plan still holds
+	ByRest     Cause = "rest"     // to show what is left to apply
+	ByUpstream Cause = "upstream" // what it takes from another workspace has changed, or has come to be known
 )
 
 // Revision is a commit that a run can check out. If Head is set, the commit exists only in the bot's mirror,
@@ -79,6 +81,13 @@ type Run struct {
 	Generation int64       `json:"generation"`       // the ledger's, when the run was made
 	PinTo      string      `json:"pinTo,omitempty"`  // a run whose provider versions this one must use
 	Unlock     string      `json:"unlock,omitempty"` // if set, the run frees this state lock and plans nothing
+
+	Sources []Source `json:"sources,omitempty"` // one for each workspace that the target needs
+	// Fallback is an earlier run of the workspace. A destroy takes from it the values that are no longer to be had.
+	Fallback string `json:"fallback,omitempty"`
+	// From, if set, reaches the state where it is now. The run plans against a copy of it, and applying the run
+	// only moves the state. What the plan shows is then planned again, compared, and applied by another run.
+	From Target `json:"from,omitzero"`
 
 	Status      Status     `json:"status"`
 	Task        Task       `json:"task,omitempty"`
@@ -129,7 +138,7 @@ func (r *Run) Claim(now time.Time) (abandonedApply bool, err error) {
 // End records how planning or applying ended.
 func (r *Run) End(status Status, now time.Time) error {
 	from := Planning
-	if slices.Contains([]Status{Applied, ApplyFailed, Interrupted, Stale}, status) {
+	if slices.Contains([]Status{Applied, ApplyFailed, Interrupted, Stale, Migrated}, status) {
 		from = Applying
 	}
 	if err := r.move(status, from); err != nil {

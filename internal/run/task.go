@@ -46,14 +46,18 @@ type Artifact string
 
 // What a run stores.
 const (
-	PlanFile     Artifact = "plan"      // the saved plan
-	PlanText     Artifact = "plan.txt"  // that plan as people read it
-	PlanJSON     Artifact = "plan.json" // that plan as programs read it; it holds secrets
-	LockFile     Artifact = "lock.hcl"  // the provider versions that it was made with
-	TaskFiles    Artifact = "files.tgz" // what the plan tasks changed in the checkout
-	PlanLog      Artifact = "plan.log"
-	ApplyLog     Artifact = "apply.log"
-	ErroredState Artifact = "errored.tfstate" // state that Terraform could not save
+	PlanFile       Artifact = "plan"                 // the saved plan
+	PlanText       Artifact = "plan.txt"             // that plan as people read it
+	PlanJSON       Artifact = "plan.json"            // that plan as programs read it; it holds secrets
+	LockFile       Artifact = "lock.hcl"             // the provider versions that it was made with
+	TaskFiles      Artifact = "files.tgz"            // what the plan tasks changed in the checkout
+	PlannedOutputs Artifact = "planned-outputs.json" // the exposed outputs that the plan knows
+	AppliedOutputs Artifact = "outputs.json"         // the exposed outputs after the apply
+	UsedOutputs    Artifact = "used-outputs.json"    // what the plan took from other workspaces
+	MigratedState  Artifact = "migrated.tfstate"     // a copy of the state as it was before it was moved
+	PlanLog        Artifact = "plan.log"
+	ApplyLog       Artifact = "apply.log"
+	ErroredState   Artifact = "errored.tfstate" // state that Terraform could not save
 )
 
 // Blob is the key under which a run's artifact is stored.

@@ -63,10 +63,22 @@ type Workspace struct {
 	Problems   []run.Problem     // why it cannot be run
 	Hints      []run.Text
 
+	Needs    []Need       // sorted by name; they form no cycle in a Set with no Problems
+	NeededBy []*Workspace // sorted by name
+
 	matched  bool   // found by discovery or a glob, and not listed by itself
 	home     string // Dir, with links followed
 	code     string // a hash of the root module's Terraform files, wherever they are
 	location location
+}
+
+// Need is all that ties a workspace to another: dependsOn, owner, refs, and those of its backend and providers.
+type Need struct {
+	On       *Workspace
+	Outputs  []string // those that it takes, sorted
+	Locating []string // those of Outputs that say where its state is
+	Owner    bool
+	Hosts    bool // its backend or a provider depends on the other, or takes a value from it
 }
 
 // State says where a workspace's state is.
@@ -97,4 +109,5 @@ type Difference struct {
 	After    *Workspace    // nil for Deleted and Forgotten; may be nil for Unclear
 	Note     run.Text      // one sentence for the comment
 	Problems []run.Problem // why it is Unclear
+	Migrate  bool          // it is Updated or Moved, After has another state, and its entry asks for Before's to be moved there
 }
