@@ -1,0 +1,12 @@
+package run
+
+import "encoding/json"
+
+// Output is one output of a workspace.
+type Output struct {
+	Value     json.RawMessage `json:"value"`
+	Sensitive bool            `json:"sensitive,omitempty"`
+}
+
+// Outputs are a workspace's outputs, by name. It is the format of the artifacts PlannedOutputs and AppliedOutputs.
+type Outputs map[string]Output
