@@ -9,13 +9,14 @@ import (
 	"tfbot/internal/run"
 	"tfbot/internal/runner"
 	"tfbot/internal/store"
+	"tfbot/internal/workspace"
 )
 
 // described is a job, but for what depends on the operation and the lease.
 type described struct {
 	runner.Job
 	repo run.Repo
-	kept bool
+	ws   *workspace.Workspace
 }
 
 func (e *Executor) describe(ctx context.Context, r *run.Run) (described, error) {
@@ -36,7 +37,7 @@ func (e *Executor) describe(ctx context.Context, r *run.Run) (described, error) 
 	if err != nil && r.Status != run.Applying {
 		return described{}, fmt.Errorf("get a token to fetch with: %w", err)
 	}
-	return described{repo: tracked.Repo, kept: ws.State.Kept, Job: runner.Job{
+	return described{repo: tracked.Repo, ws: ws, Job: runner.Job{
 		Dir: e.dir(r.ID), Repo: tracked.Repo.FullName(), Pull: r.Subject.Pull(),
 		Mirror: repo.Dir(), Commit: r.Target.Revision.Commit, Head: r.Head,
 		Workspace: ws.Workspace, Destroy: r.Target.Destroy, Options: r.Options, LockID: r.Unlock,
@@ -54,12 +55,11 @@ func (w *work) runTasks(ctx context.Context, op runner.Op, log run.Artifact) (ru
 	if err := w.equip(ctx, &job); err != nil {
 		return runner.Result{}, &notStarted{err}
 	}
-	if w.job.kept {
-		path, username, password, err := w.State.Grant(ctx, w.run, op == runner.OpApply || op == runner.OpRecover)
-		if err != nil {
+	if w.state != nil {
+		var err error
+		if job.State, err = w.state.Grant(ctx, w.run, op == runner.OpApply || op == runner.OpRecover); err != nil {
 			return runner.Result{}, &notStarted{fmt.Errorf("open the state to the run: %w", err)}
 		}
-		job.State = &runner.KeptState{Address: w.StateURL + path, Username: username, Password: password}
 	}
 	if log == "" {
 		return w.Runner.Run(ctx, job, func(run.Event) {})

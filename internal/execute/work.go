@@ -16,8 +16,9 @@ type work struct {
 	*Executor
 	run        *run.Run
 	job        described
-	unprepared error // why there is no job
-	abandoned  bool  // the run was applying when its last worker died
+	state      served // nil if Terraform reaches the state by itself
+	unprepared error  // why there is no job
+	abandoned  bool   // the run was applying when its last worker died
 }
 
 // outcome is what is recorded when a turn ends.
@@ -44,6 +45,9 @@ func (w *work) do(ctx context.Context) error {
 	log := w.Log.With("run", w.run.ID, "subject", w.run.Subject.Key(), "workspace", w.run.Target.Name)
 	log.InfoContext(ctx, "run started", "status", w.run.Status, "abandoned", w.abandoned)
 
+	if w.unprepared == nil {
+		w.state, w.unprepared = w.served(w.job.repo, w.job.ws, w.run.Target)
+	}
 	var end outcome
 	var err error
 	switch {
@@ -111,8 +115,8 @@ func (w *work) planOrUnlock(ctx, tasks context.Context) outcome {
 		return failed(run.PlanFailed, w.unprepared)
 	case w.run.Cancel != "":
 		return outcome{status: run.Cancelled}
-	case w.run.Unlock != "" && w.job.kept:
-		if err := w.State.ForceUnlock(ctx, w.run.Target.State, w.run.Unlock); errors.Is(err, run.ErrNotFound) {
+	case w.run.Unlock != "" && w.state != nil:
+		if err := w.state.ForceUnlock(ctx, w.run.Unlock); errors.Is(err, run.ErrNotFound) {
 			return failed(run.PlanFailed, errors.New("the state has no lock with that ID"))
 		} else if err != nil {
 			return failed(run.PlanFailed, err)
@@ -199,14 +203,14 @@ func (w *work) recoverApply(ctx context.Context, why string) (outcome, error) {
 // too. The file that it wrote instead shows that it has ended, so that lock alone is freed without asking.
 func (w *work) rescue(ctx context.Context) (runner.Result, error) {
 	result, err := w.runTasks(ctx, runner.OpRecover, "")
-	if err != nil || !w.job.kept || result.Aftermath == nil || !result.Aftermath.StateUnsaved {
+	if err != nil || w.state == nil || result.Aftermath == nil || !result.Aftermath.StateUnsaved {
 		return result, err
 	}
-	lock, err := w.Store.StateLock(ctx, w.run.Target.State)
-	if err != nil || lock == nil || lock.Run != w.run.ID {
+	lock, err := w.state.LockOf(ctx, w.run.ID)
+	if err != nil || lock == "" {
 		return result, err
 	}
-	if err := w.State.ForceUnlock(ctx, w.run.Target.State, lock.ID); err != nil {
+	if err := w.state.ForceUnlock(ctx, lock); err != nil {
 		return result, err
 	}
 	return w.runTasks(ctx, runner.OpRecover, "")
@@ -222,10 +226,10 @@ func (w *work) wrapUp(ctx context.Context, end outcome) (outcome, error) {
 		return end, nil
 	}
 	return end, persist(ctx, func() (err error) {
-		if end.Aftermath.StateUnsaved, err = w.keepErroredState(ctx, end.Aftermath, looked); err != nil || !w.job.kept {
+		if end.Aftermath.StateUnsaved, err = w.keepErroredState(ctx, end.Aftermath, looked); err != nil || w.state == nil {
 			return err
 		}
-		end.Aftermath.StateLock, err = w.State.LockID(ctx, w.run.Target.State)
+		end.Aftermath.StateLock, err = w.state.LockID(ctx)
 		return err
 	})
 }

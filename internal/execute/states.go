@@ -1,0 +1,64 @@
+package execute
+
+import (
+	"context"
+	"io"
+
+	"tfbot/internal/run"
+	"tfbot/internal/runner"
+	"tfbot/internal/state"
+	"tfbot/internal/workspace"
+)
+
+// served is a state that Terraform reaches through the bot's http backend.
+type served interface {
+	// Grant opens it to the run whose target it is.
+	Grant(ctx context.Context, r *run.Run, write bool) (*runner.KeptState, error)
+	// Pull writes its current version. It returns run.ErrNotFound if none was ever saved.
+	Pull(ctx context.Context, w io.Writer) error
+	// LockID is the ID of Terraform's lock on it, or empty.
+	LockID(ctx context.Context) (string, error)
+	// LockOf is LockID, but empty unless that run took the lock.
+	LockOf(ctx context.Context, runID string) (string, error)
+	// ForceUnlock returns run.ErrNotFound unless that very lock is held.
+	ForceUnlock(ctx context.Context, lockID string) error
+}
+
+// served returns the way to a workspace's state, or nil if Terraform reaches it by itself.
+func (e *Executor) served(_ run.Repo, ws *workspace.Workspace, target run.Target) (served, error) {
+	if ws.State.Kept {
+		return kept{e, target.State}, nil
+	}
+	return nil, nil
+}
+
+// kept is a state in the bot's database.
+type kept struct {
+	*Executor
+	id string
+}
+
+func (k kept) Grant(ctx context.Context, r *run.Run, write bool) (*runner.KeptState, error) {
+	path, username, password, err := k.State.Grant(ctx, r, write)
+	return &runner.KeptState{Address: k.StateURL + path, Username: username, Password: password}, err
+}
+
+func (k kept) Pull(ctx context.Context, w io.Writer) error {
+	return state.Pull(ctx, k.Store, k.id, w)
+}
+
+func (k kept) LockID(ctx context.Context) (string, error) {
+	return k.State.LockID(ctx, k.id)
+}
+
+func (k kept) LockOf(ctx context.Context, runID string) (string, error) {
+	lock, err := k.Store.StateLock(ctx, k.id)
+	if err != nil || lock == nil || lock.Run != runID {
+		return "", err
+	}
+	return lock.ID, nil
+}
+
+func (k kept) ForceUnlock(ctx context.Context, lockID string) error {
+	return k.State.ForceUnlock(ctx, k.id, lockID)
+}
