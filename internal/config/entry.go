@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"path"
 	"regexp"
 	"strings"
@@ -11,12 +12,15 @@ import (
 // entry is a workspace being read, with the nodes that are needed to report on it once its directory is known.
 type entry struct {
 	Workspace
-	varFiles, backendFiles []*yaml.Node
+	varFiles, backendFiles         []*yaml.Node
+	backendLine, backendConfigLine int
+
+	// What the mapping being read sets itself. They join those of defaults once both are known.
+	ownVars map[string]json.RawMessage
+	ownRefs map[string]Ref
 }
 
-var reservedKeys = []string{
-	"dependsOn", "owner", "refs", "outputs", "backend", "providers", "service", "bind", "tunnels", "drift", "engineVersion",
-}
+var reservedKeys = []string{"service", "bind", "tunnels", "drift", "engineVersion"}
 
 // settings reads the keys that an entry and defaults have in common.
 func (p *parser) settings(e *entry) readers {
@@ -26,7 +30,14 @@ func (p *parser) settings(e *entry) readers {
 		"ignoreDelete":       func(n *yaml.Node) { e.Rules.IgnoreDelete = p.boolean(n, "ignoreDelete") },
 		"engine":             func(n *yaml.Node) { e.Engine = p.engine(n) },
 		"terraformWorkspace": func(n *yaml.Node) { e.TerraformWorkspace = p.terraformWorkspace(n) },
-		"vars":               func(n *yaml.Node) { e.Vars = overlay(e.Vars, p.vars(n)) },
+		"vars":               func(n *yaml.Node) { e.ownVars = p.vars(n) },
+		"refs":               func(n *yaml.Node) { e.ownRefs = p.refs(n) },
+		"dependsOn":          func(n *yaml.Node) { p.dependsOn(n, e) },
+		"owner":              func(n *yaml.Node) { p.owner(n, e) },
+		"outputs":            func(n *yaml.Node) { p.outputs(n, e) },
+		"backend":            func(n *yaml.Node) { p.useBackend(n, e) },
+		"providers":          func(n *yaml.Node) { p.useProviders(n, e) },
+		"migrate":            func(n *yaml.Node) { e.Migrate = p.boolean(n, "migrate") },
 		"env":                func(n *yaml.Node) { e.Env = overlay(e.Env, p.env(n)) },
 		"tasks":              func(n *yaml.Node) { e.Tasks = overlay(e.Tasks, p.tasks(n)) },
 		"downloads":          func(n *yaml.Node) { e.Downloads = p.downloads(n) },
@@ -40,7 +51,7 @@ func (p *parser) settings(e *entry) readers {
 			})
 		},
 		"backendConfig": func(n *yaml.Node) {
-			e.backendFiles = nil
+			e.backendFiles, e.backendConfigLine = nil, n.Line
 			e.BackendConfig = p.list(n, "backendConfig", func(n *yaml.Node, what string) string {
 				if strings.Contains(n.Value, "=") {
 					return p.backendSetting(n)
@@ -58,6 +69,9 @@ func (p *parser) defaults(n *yaml.Node, e entry) entry {
 		known[key] = func(n *yaml.Node) { p.fail(n, "%s belongs to one workspace, so it cannot be in defaults", key) }
 	}
 	p.fields(n, "defaults", known, reservedKeys...)
+	p.joinVariables(&e)
+	p.oneBackend(e)
+	e.markInherited()
 	return e
 }
 
@@ -75,6 +89,7 @@ func (p *parser) workspace(n *yaml.Node, e entry) Workspace {
 	known["source"] = func(n *yaml.Node) { origins, e.Source = origins+1, p.address(n, "source") }
 	known["inline"] = func(n *yaml.Node) { origins, e.Inline = origins+1, p.text(n, "inline") }
 	p.fields(n, "a workspace", known, reservedKeys...)
+	p.joinVariables(&e)
 
 	switch {
 	case origins != 1:
@@ -95,6 +110,7 @@ func (p *parser) workspace(n *yaml.Node, e entry) Workspace {
 			p.fail(n, "%v; set name", err)
 		}
 	}
+	p.oneBackend(e)
 	return e.Workspace
 }
 

@@ -3,8 +3,10 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -41,12 +43,33 @@ func IsGlob(dir string) bool {
 
 // For returns a glob's entry, or the defaults, as the entry of one directory.
 func (w Workspace) For(dir string) Workspace {
-	fill := strings.NewReplacer("{dir}", NameOf(dir), "{base}", path.Base(NameOf(dir)))
+	fill := dirFiller(dir)
 	w.Dir, w.Name, w.MovedFrom = dir, fill.Replace(w.Name), fill.Replace(w.MovedFrom)
 	if w.Name == "" {
 		w.Name = NameOf(dir)
 	}
+	w.DependsOn, w.Owner, w.Refs = replaceEach(w.DependsOn, fill), fill.Replace(w.Owner), maps.Clone(w.Refs)
+	for variable, ref := range w.Refs {
+		ref.Workspace = fill.Replace(ref.Workspace)
+		w.Refs[variable] = ref
+	}
+	w.Rules.Readers = replaceEach(w.Rules.Readers, dirFiller(globEscaper.Replace(dir)))
 	return w
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`, ",", `\,`)
+
+func dirFiller(dir string) *strings.Replacer {
+	return strings.NewReplacer("{dir}", NameOf(dir), "{base}", path.Base(NameOf(dir)))
+}
+
+// replaceEach leaves its argument as it is, as entries share the lists of defaults.
+func replaceEach(texts []string, fill *strings.Replacer) []string {
+	texts = slices.Clone(texts)
+	for i, text := range texts {
+		texts[i] = fill.Replace(text)
+	}
+	return texts
 }
 
 func hasPlaceholder(name string) bool {
@@ -99,9 +122,20 @@ func (p *parser) folder(n *yaml.Node, what string) string {
 // glob reads a path or a pattern that starts at the repository's root.
 func (p *parser) glob(n *yaml.Node, what string) string {
 	pattern := p.relative(n, what)
-	switch {
-	case Escapes(pattern):
+	if Escapes(pattern) {
 		p.fail(n, "%s leaves the repository: %s (it is relative to the repository's root)", what, pattern)
+		return ""
+	}
+	return p.pattern(n, what, pattern)
+}
+
+// nameGlob reads a workspace's name, or a pattern of names.
+func (p *parser) nameGlob(n *yaml.Node, what string) string {
+	return p.pattern(n, what, p.name(n, what))
+}
+
+func (p *parser) pattern(n *yaml.Node, what, pattern string) string {
+	switch {
 	case strings.HasPrefix(pattern, "!"):
 		p.fail(n, "%s cannot be negated with !: %s", what, pattern)
 	case !doublestar.ValidatePattern(pattern):

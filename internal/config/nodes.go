@@ -49,7 +49,9 @@ func (p *parser) pairs(n *yaml.Node, what string) []pair {
 type readers map[string]func(*yaml.Node)
 
 // fields reads a mapping with fixed keys. The reserved ones have a meaning that this version cannot honour.
-func (p *parser) fields(n *yaml.Node, what string, known readers, reserved ...string) {
+// It reports whether it knew every key: if not, one that seems to be missing may only be misspelt.
+func (p *parser) fields(n *yaml.Node, what string, known readers, reserved ...string) bool {
+	understood := true
 	for _, kv := range p.pairs(n, what) {
 		key := kv.key.Value
 		switch read := known[key]; {
@@ -60,8 +62,10 @@ func (p *parser) fields(n *yaml.Node, what string, known readers, reserved ...st
 			p.fail(kv.key, "%q is not supported by this version of tfbot", key)
 		default:
 			p.fail(kv.key, "unknown key %q in %s; %s", key, what, suggest(key, slices.Sorted(maps.Keys(known))))
+			understood = false
 		}
 	}
+	return understood
 }
 
 // suggest names the choice that word probably means, or else all of them.
@@ -116,6 +120,8 @@ func (p *parser) list(n *yaml.Node, what string, read func(*yaml.Node, string) s
 // text is a scalar exactly as it was typed. Like the readers built on it, it returns "" once it has reported a problem.
 func (p *parser) text(n *yaml.Node, what string) string {
 	switch {
+	case isBarePlaceholder(n):
+		p.fail(n, "%s must be a string; put quotes around a value that starts with {", what)
 	case n.Kind != yaml.ScalarNode:
 		p.fail(n, "%s must be a string", what)
 	case isNull(n) || strings.TrimSpace(n.Value) == "":
@@ -126,6 +132,17 @@ func (p *parser) text(n *yaml.Node, what string) string {
 		return n.Value
 	}
 	return ""
+}
+
+// isBarePlaceholder reports whether n is a placeholder with no quotes around it, which YAML takes for a mapping.
+func isBarePlaceholder(n *yaml.Node) bool {
+	return n.Kind == yaml.MappingNode && len(n.Content) == 2 && isNull(n.Content[1]) && n.Content[1].Value == "" &&
+		slices.Contains([]string{"workspace", "dir", "base"}, n.Content[0].Value)
+}
+
+// isBlank reports whether n is null or "", either of which undoes a default.
+func isBlank(n *yaml.Node) bool {
+	return isNull(n) || n.Kind == yaml.ScalarNode && strings.TrimSpace(n.Value) == ""
 }
 
 // word is text in which surrounding space means nothing.

@@ -17,6 +17,12 @@ const (
 	MaxWorkspaces = 5000
 )
 
+// maxRepeatedWeight bounds what is copied for each of a number of workspaces that the file does not tell.
+const (
+	maxRepeatedWeight = 32 << 10
+	tooLargeToRepeat  = "the backend, providers and dependencies of %s are too large to repeat for %s; the limit is about 32 KB"
+)
+
 // DefaultTimeout is how long a run may take unless its workspace says otherwise.
 const DefaultTimeout = time.Hour
 
@@ -58,6 +64,9 @@ type parser struct {
 	reported map[run.Problem]bool // an anchor's mistake is met once for each alias
 	weights  map[*yaml.Node]int
 	refused  map[*yaml.Node]bool // values whose tag was reported, and which need no second message
+
+	backends, providers declared
+	effort              int // spent on suggesting the names of blocks
 }
 
 func (p *parser) fail(n *yaml.Node, format string, args ...any) {
@@ -87,9 +96,11 @@ func (p *parser) file(root *yaml.Node, file *File) {
 		"forget":     func(n *yaml.Node) { file.Forget = p.list(n, "forget", p.name) },
 		"policies":   func(n *yaml.Node) { file.Policies = p.list(n, "policies", p.folder) },
 		"apply":      func(n *yaml.Node) { p.apply(n, &file.Defaults.Rules) },
+		"backends":   func(n *yaml.Node) { p.backends = p.declare(n, "backend", p.backend) },
+		"providers":  func(n *yaml.Node) { p.providers = p.declare(n, "provider", p.provider) },
 		"defaults":   func(n *yaml.Node) { defaults = n },
 		"workspaces": func(n *yaml.Node) { workspaces = n },
-	}, "catalog", "backends", "providers")
+	}, "catalog")
 
 	file.Discover = workspaces == nil
 	if discover != nil {
@@ -99,6 +110,9 @@ func (p *parser) file(root *yaml.Node, file *File) {
 	if defaults != nil {
 		base = p.defaults(defaults, base)
 		file.Defaults = base.Workspace
+		if file.Discover && base.weight() > maxRepeatedWeight {
+			p.fail(defaults, tooLargeToRepeat, "defaults", "every discovered workspace")
+		}
 	}
 	if workspaces == nil {
 		return
@@ -116,9 +130,17 @@ func (p *parser) file(root *yaml.Node, file *File) {
 
 func (p *parser) workspaces(items []*yaml.Node, base entry) []Workspace {
 	var all []Workspace
-	lines := map[string]int{}
+	lines, total := map[string]int{}, 0
 	for _, item := range items {
 		w := p.workspace(item, base)
+		weight := w.weight()
+		if IsGlob(w.Dir) && weight > maxRepeatedWeight {
+			p.fail(item, tooLargeToRepeat, "this entry", "every directory of a glob")
+		}
+		if total += weight; total > maxWeight {
+			p.fail(item, "repeated for each workspace up to this one, backends, providers and dependencies pass the limit of 32 MB")
+			break
+		}
 		if first, taken := lines[w.Name]; taken && w.Name != "" && !IsGlob(w.Dir) {
 			p.fail(item, "the workspace on line %d is also named %q; give each its own name", first, w.Name)
 		} else {

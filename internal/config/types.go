@@ -3,7 +3,10 @@ package config
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"tfbot/internal/run"
 )
@@ -49,6 +52,8 @@ type Workspace struct {
 	Migrate   bool           `json:"migrate,omitempty"`
 
 	Rules Rules `json:"rules"`
+
+	origin origin
 }
 
 // Rules are the keys that count only as the default branch has them.
@@ -64,6 +69,13 @@ type Rules struct {
 	// If Private, only the workspaces that match a glob of Readers may take its outputs.
 	Private bool     `json:"private,omitempty"`
 	Readers []string `json:"readers,omitempty"`
+}
+
+// Admits reports whether the workspace of that name may take outputs from the one with these rules.
+func (r Rules) Admits(name string) bool {
+	return !r.Private || slices.ContainsFunc(r.Readers, func(glob string) bool {
+		return glob == name || doublestar.MatchUnvalidated(glob, name)
+	})
 }
 
 // Download is something that setup fetches into the module.

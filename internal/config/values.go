@@ -33,12 +33,25 @@ func overlay[K comparable, V any](base, over map[K]V) map[K]V {
 func (p *parser) vars(n *yaml.Node) map[string]json.RawMessage {
 	vars := map[string]json.RawMessage{}
 	for _, kv := range p.pairs(n, "vars") {
-		if !identifier.MatchString(kv.key.Value) {
-			p.fail(kv.key, "%q cannot be the name of a Terraform variable", kv.key.Value)
-		}
-		vars[kv.key.Value] = p.appendJSON(nil, kv.value)
+		vars[p.variable(kv.key)] = p.appendJSON(nil, kv.value)
 	}
 	return vars
+}
+
+func (p *parser) variable(key *yaml.Node) string {
+	if !identifier.MatchString(key.Value) {
+		p.fail(key, "%q cannot be the name of a Terraform variable", key.Value)
+	}
+	return key.Value
+}
+
+func (p *parser) identifier(n *yaml.Node, what string) string {
+	word := p.word(n, what)
+	if word != "" && !identifier.MatchString(word) {
+		p.fail(n, "%s cannot be %q; use letters, digits, _ and -, and start with a letter", what, word)
+		return ""
+	}
+	return word
 }
 
 // appendJSON converts a value without ever holding a number in a float. What YAML takes for a number and JSON

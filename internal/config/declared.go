@@ -1,0 +1,223 @@
+package config
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agext/levenshtein"
+	"gopkg.in/yaml.v3"
+)
+
+const (
+	maxDepth  = 32       // of a block's setting
+	maxEffort = 10 << 20 // pairs of characters compared in search of suggestions
+)
+
+// declared is the file's backends, or its providers.
+type declared struct {
+	blocks map[string]*Block
+	names  []string // sorted
+	bytes  int      // of names
+}
+
+// declare reads the top-level backends or providers. Once a block's type is known, configure reads its config.
+func (p *parser) declare(n *yaml.Node, kind string, configure func(b *Block, at, config *yaml.Node)) declared {
+	all := declared{blocks: map[string]*Block{}}
+	for _, kv := range p.pairs(n, kind+"s") {
+		if strings.HasPrefix(kv.key.Value, "x-") {
+			continue
+		}
+		b := p.block(kv, kind, configure)
+		if all.blocks[b.Name] != nil {
+			p.fail(kv.key, "there is already a %s named %q", kind, b.Name)
+		}
+		all.blocks[b.Name], all.bytes = b, all.bytes+len(b.Name)
+	}
+	all.names = slices.Sorted(maps.Keys(all.blocks))
+	return all
+}
+
+func (p *parser) block(kv pair, kind string, configure func(b *Block, at, config *yaml.Node)) *Block {
+	b := &Block{Name: p.word(kv.key, "the name of a "+kind)}
+	if kv.value.Kind != yaml.MappingNode {
+		p.fail(kv.key, "the %s %q must be a mapping, with type and config", kind, b.Name)
+		return b
+	}
+	var typed *yaml.Node
+	config := &yaml.Node{Kind: yaml.MappingNode}
+	understood := p.fields(kv.value, "a "+kind, readers{
+		"type":      func(n *yaml.Node) { typed, b.Type = n, p.identifier(n, "type") },
+		"config":    func(n *yaml.Node) { config = n },
+		"dependsOn": func(n *yaml.Node) { b.DependsOn, b.lines = p.names(n, KeyDependsOn) },
+	})
+	if typed == nil && understood {
+		p.fail(kv.key, "the %s %q needs a type", kind, b.Name)
+	}
+	configure(b, typed, config)
+	b.weight = len(b.Name) + expandedWeight(kv.value)
+	return b
+}
+
+// expandedWeight walks through aliases, whose expansion the document has bounded.
+func expandedWeight(n *yaml.Node) int {
+	weight := filledWeight(n.Value)
+	for _, child := range n.Content {
+		weight += expandedWeight(follow(child))
+	}
+	return weight
+}
+
+func (p *parser) backend(b *Block, at, config *yaml.Node) {
+	switch b.Type {
+	case "local":
+		p.fail(at, "a local backend would lose its state after each run; name no backend, and tfbot keeps the state")
+	case EtcdBackend:
+		b.Config = p.etcd(at, config)
+	default:
+		b.Config = p.config(config)
+	}
+}
+
+func (p *parser) provider(b *Block, _, config *yaml.Node) {
+	b.Config = p.config(config)
+	for _, kv := range p.pairs(config, "config") {
+		if kv.key.Value == "alias" {
+			b.Config["alias"] = literal(p.identifier(kv.value, "alias"))
+		}
+	}
+}
+
+func (p *parser) config(n *yaml.Node) map[string]Value {
+	settings, pairs := map[string]Value{}, p.pairs(n, "config")
+	if p.reference(pairs) != nil {
+		p.fail(n, "config cannot be a reference as a whole; give each setting its own")
+	}
+	for _, kv := range pairs {
+		if !identifier.MatchString(kv.key.Value) {
+			p.fail(kv.key, "%q cannot be the name of a setting", kv.key.Value)
+		}
+		settings[kv.key.Value] = p.value(kv.value, 0)
+	}
+	return overlay(nil, settings)
+}
+
+func (p *parser) value(n *yaml.Node, depth int) Value {
+	var v Value
+	switch {
+	case depth > maxDepth:
+		p.fail(n, "a setting can have at most %d levels of nesting", maxDepth)
+	case isBarePlaceholder(n):
+		p.fail(n, "put quotes around a value that starts with {")
+	case n.Kind == yaml.MappingNode:
+		pairs := p.pairs(n, "config")
+		if v.Ref = p.reference(pairs); v.Ref == nil && len(pairs) > 0 {
+			v.Fields = map[string]Value{}
+			for _, kv := range pairs {
+				v.Fields[kv.key.Value] = p.value(kv.value, depth+1)
+			}
+		}
+	case len(n.Content) > 0:
+		for _, item := range n.Content {
+			v.List = append(v.List, p.value(follow(item), depth+1))
+		}
+	default:
+		v.Literal = p.appendJSON(nil, n)
+	}
+	return v
+}
+
+// reference returns the reference that a mapping in a block is, or nil. One with a key misspelt is reported,
+// as it would otherwise reach Terraform as an object.
+func (p *parser) reference(pairs []pair) *Ref {
+	if len(pairs) != 2 {
+		return nil
+	}
+	workspace, output := pairs[0], pairs[1]
+	if workspace.key.Value == "output" || output.key.Value == "workspace" {
+		workspace, output = output, workspace
+	}
+	switch first, second := workspace.key.Value, output.key.Value; {
+	case first == "workspace" && second == "output":
+		ref := &Ref{Workspace: p.name(workspace.value, "workspace"), Output: p.word(output.value, "output"), line: workspace.key.Line}
+		if !strings.Contains(ref.Output, workspacePlaceholder) {
+			p.identifier(output.value, "output")
+		}
+		return ref
+	case first == "workspace" && resembles(second, "output"):
+		p.fail(output.key, `unknown key %q in a reference; did you mean "output"?`, second)
+	case second == "output" && resembles(first, "workspace"):
+		p.fail(workspace.key, `unknown key %q in a reference; did you mean "workspace"?`, first)
+	}
+	return nil
+}
+
+func resembles(word, key string) bool {
+	return len(word) <= len(key)+2 && levenshtein.Distance(strings.ToLower(word), key, nil) <= 2
+}
+
+// lookUp returns the block that n names, or nil once it has reported that there is none.
+func (p *parser) lookUp(n *yaml.Node, kind string, all declared) *Block {
+	name := p.word(n, kind)
+	if b := all.blocks[name]; b != nil || name == "" {
+		return b
+	}
+	hint := "declare it under " + kind + "s, at the top level"
+	if strings.HasPrefix(name, "x-") {
+		hint = "keys that start with x- are ignored, so choose another name"
+	} else if p.effort += len(name) * all.bytes; all.bytes > 0 && p.effort <= maxEffort {
+		hint = suggest(name, all.names)
+	}
+	p.fail(n, "unknown %s %q; %s", kind, name, hint)
+	p.refused[n] = true // an alias may lead here again
+	return nil
+}
+
+func (p *parser) useBackend(n *yaml.Node, e *entry) {
+	e.Backend, e.backendLine, e.origin.inherited.backend = nil, n.Line, false
+	if n.Kind == yaml.MappingNode {
+		p.fail(n, "backend takes a name; declare the backend under backends, at the top level")
+	} else if !isBlank(n) {
+		e.Backend = p.lookUp(n, "backend", p.backends)
+	}
+}
+
+func (p *parser) useProviders(n *yaml.Node, e *entry) {
+	e.Providers, e.origin.inherited.providers = nil, false
+	taken := map[[2]string]string{}
+	p.list(n, KeyProviders, func(n *yaml.Node, _ string) string {
+		b := p.lookUp(n, "provider", p.providers)
+		if b == nil || b.Type == "" {
+			return ""
+		}
+		address := [2]string{b.Type, string(b.Config["alias"].Literal)}
+		switch other, clash := taken[address]; {
+		case other == b.Name:
+			p.fail(n, "the provider %q is listed twice", b.Name)
+		case clash:
+			p.fail(n, "the providers %q and %q are both %s, with the same alias or none; give one its own alias in config", other, b.Name, b.Type)
+		default:
+			taken[address], e.Providers = b.Name, append(e.Providers, *b)
+		}
+		return b.Name
+	})
+}
+
+// oneBackend reports a named backend with backendConfig, at whichever of the two is the entry's own.
+func (p *parser) oneBackend(e entry) {
+	if len(e.BackendConfig) == 0 || e.finalBackend() == nil {
+		return
+	}
+	line, other := e.backendLine, e.backendConfigLine
+	if e.origin.inherited.backend {
+		line, other = other, line
+	}
+	p.failAt(line, `backend and backendConfig cannot be combined, and line %d sets the other; `+
+		`move the settings into the named backend, or undo a default with backend: "" or backendConfig: []`, other)
+}
+
+func literal[T string | bool | int](value T) Value {
+	text, _ := json.Marshal(value) // each of these can be encoded
+	return Value{Literal: text}
+}
