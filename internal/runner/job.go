@@ -18,6 +18,7 @@ const (
 	OpApply   Op = "apply"
 	OpRecover Op = "recover" // after an apply lost its supervisor: save what can be saved, and look for a state lock
 	OpUnlock  Op = "unlock"  // free one state lock
+	OpOutputs Op = "outputs" // leave the outputs that the state has now as the artifact AppliedOutputs
 )
 
 // Job is all that a runner is told.
@@ -33,6 +34,8 @@ type Job struct {
 	Workspace config.Workspace `json:"workspace"`
 	Destroy   bool             `json:"destroy,omitempty"`
 	Options   run.PlanOptions  `json:"options"`
+	// Taken holds the outputs that the workspace takes from others, by the other's name.
+	Taken map[string]run.Outputs `json:"taken,omitempty"`
 
 	Env     map[string]string `json:"env,omitempty"`     // what tasks get from the server
 	Secrets []string          `json:"secrets,omitempty"` // values to mask in all output
