@@ -33,11 +33,11 @@ func briefRun(r run.Run) *run.Run {
 	if p := r.Plan; p != nil {
 		r.Plan = &run.Plan{
 			HasChanges: p.HasChanges, Counts: p.Counts, Created: p.Created, Destroyed: p.Destroyed, Others: p.Others,
-			Warnings: placesOf(p.Warnings),
+			Changed: p.Changed, Warnings: placesOf(p.Warnings),
 		}
 	}
 	if f := r.Failure; f != nil {
-		r.Failure = &run.Failure{Task: f.Task, Message: withheld, Problems: placesOf(f.Problems)}
+		r.Failure = &run.Failure{Task: f.Task, Message: withheld, Problems: placesOf(f.Problems), Missing: f.Missing}
 	}
 	if a := r.Aftermath; a != nil {
 		r.Aftermath = &run.Aftermath{StateLock: a.StateLock, StateRescued: a.StateRescued, StateUnsaved: a.StateUnsaved}

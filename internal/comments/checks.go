@@ -110,7 +110,10 @@ func asPlanned(entries []entry) []entry {
 		if is(run.ItemWaiting, run.ItemApplying, run.ItemApplied)(*e) && e.plan() != nil {
 			e.Status = run.ItemReady
 		}
-		e.broken, e.Waiting, e.Manual, e.prospect, e.Gates = nil, "", "", "", nil
+		if e.Status != run.ItemAwaiting {
+			e.Waiting = ""
+		}
+		e.broken, e.Manual, e.prospect, e.Gates = nil, "", "", nil
 	}
 	return ranked(planned)
 }
@@ -177,6 +180,8 @@ func (v View) applyOutcome(entries []entry) (outcome string, title run.Text) {
 		return "action_required", "Denied by policy"
 	case has(is(run.ItemFailed, run.ItemCancelled)):
 		return "action_required", "Not every workspace has a plan"
+	case has(isAwaited):
+		return "action_required", "Not every workspace can be planned yet"
 	case has(isManual) && v.onCommit():
 		return "action_required", "Press Apply to apply the changes"
 	case has(isManual):
@@ -208,7 +213,7 @@ func (v View) applyButton(entries []entry, p *page) []run.Button {
 		_, found := slices.BinarySearch(shown, item.Run)
 		return !found
 	}
-	if len(items) == 0 || slices.ContainsFunc(items, unshown) || slices.ContainsFunc(entries, v.mergeOnly) {
+	if !slices.ContainsFunc(entries, isFree) || slices.ContainsFunc(items, unshown) || slices.ContainsFunc(entries, v.mergeOnly) {
 		return nil
 	}
 	return []run.Button{{Label: "Apply", Description: "Apply exactly what is shown here", ID: run.ApplyButton(items)}}

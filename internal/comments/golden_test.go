@@ -61,6 +61,27 @@ var goldens = map[string]func(*scene) Comment{
 			Next: "Read the new plan, then comment `/apply`.",
 		})
 	},
+	"layers": func(s *scene) Comment {
+		project, _ := s.add("project", run.ItemReady)
+		project.Migrates = true
+		network, r := s.add("network", run.ItemReady)
+		r.Plan.Changed = []string{"cidr", "subnet"}
+		firewall, _ := s.add("firewall", run.ItemReady)
+		app, _ := s.add("app", run.ItemAwaiting)
+		app.Waiting = "waits for `network` to be applied, as `subnet` is not known until then"
+		firewall.Terms = run.Terms{Follower: true, Needs: []run.Need{{Target: network.Target, Outputs: []string{"cidr", "name"}}}}
+		after(network, project)
+		after(firewall, network, project)
+		after(app, network, project)
+		s.add("dns", run.ItemNoChanges)
+		return s.PlanComment()
+	},
+	"migrated": func(s *scene) Comment {
+		_, moved := s.add("app", run.ItemApplied)
+		_, applied := s.add("app", run.ItemApplied)
+		moved.Status, moved.From.State, applied.Status = run.Migrated, "old", run.Applied
+		return s.Notice(run.Notice{ID: "n3", Kind: run.NoticeApplied, Title: "Applied", Runs: []string{moved.ID, applied.ID}})
+	},
 	"help": func(s *scene) Comment {
 		s.Change = nil
 		return s.Notice(run.Notice{ID: "n2", Kind: run.NoticeHelp, Title: "Commands"})

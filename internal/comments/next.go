@@ -41,17 +41,26 @@ func (v View) next(entries []entry) run.Text {
 	switch {
 	case has(is(run.ItemPlanning)):
 		steps = append(steps, "Wait for the plans that are still running.")
-	case has(entry.Appliable):
+	case has(isFree):
 		if has(isBroken) {
 			steps = append(steps, "Read the new plan of what remains.")
 		}
-		steps = append(steps, v.howToApply(entries))
+		steps = append(steps, v.howToApply(slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !isFree(e) })))
 	case has(is(run.ItemApplying)):
 		steps = append(steps, "Wait for the apply to end.")
 	case has(is(run.ItemWaiting)):
 		steps = append(steps, "The apply goes on by itself when its turn comes.")
 	case has(isBroken) && steps == nil:
 		steps = append(steps, "To see what remains to be applied, "+replan+".")
+	}
+	if awaited := run.Codes(namesOf(entries, isAwaited)); awaited != "" {
+		if len(awaited) > maxSentence/2 {
+			awaited = "the rest"
+		}
+		steps = append(steps, "Once the wait is over, tfbot plans "+awaited+" by itself, and asks again before applying.")
+	}
+	if steps == nil && has(entry.Appliable) {
+		steps = append(steps, "This can be applied once what it comes after has been.")
 	}
 	if has(entry.partial) {
 		steps = append(steps, "`tfbot/apply` passes only after a full plan: "+replan+" for one.")
@@ -72,7 +81,7 @@ func (v View) next(entries []entry) run.Text {
 }
 
 func isPlanOnly(e entry) bool {
-	return e.PlanOnly != "" && (e.Status == run.ItemReady || e.Status == run.ItemSkipped)
+	return e.PlanOnly != "" && is(run.ItemReady, run.ItemSkipped, run.ItemAwaiting)(e)
 }
 
 // mergeOnly reports whether `apply.on` keeps /apply from working until the merge.
@@ -97,7 +106,7 @@ func (v View) howToApply(entries []entry) run.Text {
 		return "Merge, then comment `/apply` for what the merge does not apply."
 	case len(manual) == 0:
 		return "Merge to apply these changes, or comment `/apply` to apply them now."
-	case len(manual) == len(namesOf(entries, entry.Appliable)):
+	case len(manual) == len(entries):
 		return "Comment `/apply` to apply these changes. Merging does not apply them."
 	case len(run.Codes(manual)) > maxSentence/2:
 		return "Comment `/apply` to apply these changes. Merging applies only some of them."

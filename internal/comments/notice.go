@@ -10,8 +10,11 @@ import (
 	"tfbot/internal/run"
 )
 
-// notApplied is the status, in a notice, of a run whose apply never began.
-const notApplied run.ItemStatus = "not_applied"
+// The statuses that only a notice has.
+const (
+	notApplied run.ItemStatus = "not_applied" // the run's apply never began
+	migrated   run.ItemStatus = "migrated"    // the run moved the state, and another makes the changes
+)
 
 //go:embed templates/help.md
 var help string
@@ -25,19 +28,19 @@ func NoticeMarker(id string) string {
 // Notice renders a notice as a comment of its own.
 func (v View) Notice(n run.Notice) Comment {
 	var entries []entry
-	current := map[string]run.Item{}
+	current := map[string]entry{}
 	if v.Change != nil && n.Kind == run.NoticePlan {
-		for _, item := range v.Change.Items {
-			current[item.Run] = item
+		for _, e := range v.entries() {
+			current[e.Run] = e
 		}
 	}
 	for _, id := range n.Runs {
 		r := v.Runs[id]
-		item, isCurrent := current[id]
+		e, isCurrent := current[id]
 		switch {
 		case r == nil:
 		case isCurrent:
-			entries = append(entries, v.entry(item))
+			entries = append(entries, e)
 		case n.Kind == run.NoticePlan:
 			entries = append(entries, pastPlan(r))
 		default:
@@ -72,10 +75,17 @@ func sentence(text run.Text) run.Text {
 	return text
 }
 
+func entryOf(r *run.Run, status run.ItemStatus) entry {
+	return entry{Item: run.Item{Target: r.Target, Run: r.ID, Status: status, Migrates: r.From.State != ""}, current: r}
+}
+
 // pastPlan is a run that another has replaced since the notice was made.
 func pastPlan(r *run.Run) entry {
-	e := entry{Item: run.Item{Target: r.Target, Run: r.ID, Status: run.ItemReady}, current: r, prospect: "Out of date"}
+	e := entryOf(r, run.ItemReady)
+	e.prospect = "Out of date"
 	switch {
+	case r.Failure != nil && r.Failure.Missing != "":
+		e.Status, e.Waiting = run.ItemAwaiting, "waits for the output "+run.Code(r.Failure.Missing)+", which has no value yet"
 	case r.Status == run.PlanFailed:
 		e.Status = run.ItemFailed
 	case r.Plan == nil:
@@ -88,8 +98,10 @@ func pastPlan(r *run.Run) entry {
 
 // outcome is a run as a report of its apply shows it.
 func outcome(r *run.Run) entry {
-	e := entry{Item: run.Item{Target: r.Target, Run: r.ID, Status: notApplied}, current: r}
+	e := entryOf(r, notApplied)
 	switch r.Status {
+	case run.Migrated:
+		e.Status, e.Migrates = migrated, false
 	case run.Applied:
 		e.Status = run.ItemApplied
 	case run.ApplyFailed, run.Interrupted:

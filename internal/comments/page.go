@@ -42,6 +42,7 @@ type page struct {
 	Table     table
 	Unlisted  run.Text
 	Total     run.Text
+	Order     string
 	Notes     []run.Text
 	Sections  []string
 	Tucked    []string // more sections, behind one fold

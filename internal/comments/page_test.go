@@ -85,7 +85,7 @@ func TestOnlyWhatHasARowCountsAsShown(t *testing.T) {
 }
 
 func TestARunThatItsItemDoesNotShowIsNotShown(t *testing.T) {
-	for _, status := range []run.ItemStatus{run.ItemPlanning, run.ItemFailed, run.ItemCancelled} {
+	for _, status := range []run.ItemStatus{run.ItemPlanning, run.ItemFailed, run.ItemCancelled, run.ItemAwaiting} {
 		s := newScene()
 		item, _ := s.add("app", run.ItemReady)
 		item.Status = status
@@ -120,7 +120,8 @@ func TestUsersTextStaysText(t *testing.T) {
 		item.MovedFrom, r.Options.Target, r.Plan.Warnings = odd(), []string{odd()}, []run.Problem{{Message: odd()}}
 		s.setText(r, odd())
 		s.breakApply(item, run.Interrupted, run.Aftermath{StateLock: odd()})
-		_, r = s.add(odd(), run.ItemFailed)
+		failed, r := s.add(odd(), run.ItemFailed)
+		after(failed, item)
 		r.Failure = &run.Failure{Task: run.Task(odd()), Message: odd(), Output: odd()}
 
 		comment := s.PlanComment()
@@ -146,6 +147,7 @@ func TestEveryPartAtItsLargestStillFits(t *testing.T) {
 			item.Notes, item.Cautions = []run.Text{run.Code(item.Target.Name)}, []run.Text{run.Code(item.Target.Name), run.Text(long[:9000])}
 			r.Plan.Summary, r.Plan.Destroyed = long[:9000], strings.Split(strings.Repeat("aws_instance.web ", 500), " ")
 			s.setText(r, long)
+			item.After = []string{fmt.Sprint("state-", i/2)}
 			s.breakApply(item, run.ApplyFailed, run.Aftermath{}).Failure.Output = long[:9000]
 			notice.Runs, notice.Lines = append(notice.Runs, r.ID), append(notice.Lines, item.Notes...)
 		}

@@ -32,7 +32,8 @@ func HasResult(c *run.Change) bool {
 func (v View) PlanComment() Comment {
 	entries := v.entries()
 	p := v.changePage(details{View: v}, entries)
-	p.Title = v.title(entries)
+	// GitHub draws graphs in comments, and not in checks.
+	p.Title, p.Order = v.title(entries), orderOf(entries).drawing()
 	if len(entries) == 0 && len(v.Change.Problems) == 0 && v.Change.Pause == "" {
 		p.Title = "No workspace is affected now"
 	}
@@ -46,7 +47,7 @@ func (v View) PlanComment() Comment {
 func (v View) changePage(d details, entries []entry) *page {
 	p := newPage(d, entries)
 	p.showProblems(v.Change.Problems)
-	p.Next, p.Footer = v.next(entries), v.footer(entries)
+	p.Next, p.Footer, p.Order = v.next(entries), v.footer(entries), orderOf(entries).words()
 	if v.Change.Phase == run.Closed && len(entries) > 0 {
 		p.Intro = []run.Text{"This pull request was closed after an apply, so what is live is ahead of " +
 			run.Code(v.Change.Branch) + ". This is the way back to the branch."}

@@ -45,6 +45,10 @@ func (e entry) cautions() []run.Text {
 		return nil
 	}
 	cautions := slices.Clone(e.Cautions)
+	if e.Migrates && e.broken != e.current {
+		cautions = append(cautions, "**Applying this moves the state to another backend**, and then makes any changes shown. "+
+			"The old state is left where it is, and is no longer updated.")
+	}
 	if e.Holder != "" {
 		cautions = append(cautions, "The lock is held by "+e.Holder+", so this plan may undo that work.")
 	}
@@ -96,6 +100,15 @@ func (e entry) notes() []run.Text {
 	notes := slices.Clone(e.Notes)
 	if e.MovedFrom != "" && len(notes) == 0 {
 		notes = append(notes, "Was "+run.Code(e.MovedFrom)+", and keeps its state.")
+	}
+	if len(e.summoned) > 0 {
+		notes = append(notes, "Included only because it takes "+run.Codes(e.summoned)+", which this changes.")
+	} else if e.Terms.Follower {
+		notes = append(notes, "Included only because it takes an output that this changes.")
+	}
+	if e.Status == migrated {
+		notes = append(notes, "Its state is now in the new backend. The old one is left where it was, and is no longer updated. "+
+			run.Code("tfbot state migrated "+e.Run)+" on the server prints a copy.")
 	}
 	if e.Status == run.ItemCancelled && e.current != nil && e.current.Cancel != "" {
 		notes = append(notes, "Cancelled: "+run.Code(e.current.Cancel))
@@ -159,6 +172,8 @@ func (v View) recovery(e entry) []run.Text {
 // progressOf says how much of its plan a broken apply carried out.
 func progressOf(apply *run.Run) run.Text {
 	switch task := run.Task(taskOf(apply)); {
+	case apply.From.State != "":
+		return "while moving the state, so none of its changes were made and the old state is as it was"
 	case apply.Status == run.Interrupted:
 		// The last task that was recorded may not be the last that ran.
 	case task == run.PreApply.For(apply.Target.Destroy):

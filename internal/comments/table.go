@@ -108,13 +108,19 @@ func (e entry) state() (icon, status run.Text) {
 		return "✅", "Applied in part"
 	case e.Status == run.ItemApplied:
 		return "✅", "Applied"
+	case e.Status == migrated:
+		return "✅", "Done"
+	case isAwaited(e):
+		return "⏳", "Waiting"
 	case e.Status == notApplied:
 		return "⚪", "Not applied"
 	case e.PlanOnly != "" && e.Status == run.ItemReady:
 		return icon, "Plan only"
+	case isPlanOnly(e) && e.Status == run.ItemAwaiting:
+		return "⚪", "Plan only"
 	case e.Status != run.ItemReady:
 		return "⚪", ""
-	case len(e.Cautions) > 0:
+	case len(e.Cautions) > 0 || e.Migrates:
 		icon = "⚠️"
 	}
 	return icon, e.prospect
@@ -126,6 +132,10 @@ func (e entry) changes(strong run.Text) run.Text {
 	switch {
 	case e.Status == run.ItemPlanning:
 		return "Planning…"
+	case e.Status == run.ItemAwaiting:
+		return "Not planned yet"
+	case e.Status == migrated:
+		return "State migrated"
 	case e.denied() && plan != nil && plan.HasChanges:
 		return strong + "Denied by policy" + strong + ": " + countsText(plan.Counts, false, strong) + e.scope()
 	case e.denied():
@@ -148,6 +158,11 @@ func (e entry) changes(strong run.Text) run.Text {
 		return ""
 	}
 	text := countsText(plan.Counts, e.Status == run.ItemApplied, strong)
+	if moves := strong + "Migrates its state" + strong; e.Migrates && (plan.Counts == run.Counts{} || e.broken == e.current) {
+		text = moves
+	} else if e.Migrates {
+		text = moves + ", " + text
+	}
 	if e.broken == e.current {
 		text = "Attempted: " + text
 	}
@@ -230,6 +245,7 @@ func (e entry) standing() run.Text {
 	return map[run.ItemStatus]run.Text{
 		run.ItemFailed: "failed to plan", run.ItemReady: "to change", run.ItemPlanning: "planning", run.ItemCancelled: "cancelled",
 		run.ItemApplied: "applied", run.ItemForgotten: "forgotten", run.ItemSkipped: "not planned", run.ItemNoChanges: "unchanged",
+		run.ItemAwaiting: "waiting",
 	}[e.Status]
 }
 

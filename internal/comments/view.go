@@ -37,30 +37,41 @@ type entry struct {
 	broken   *run.Run
 	manual   bool     // only /apply or a button applies it
 	prospect run.Text // what would apply its plan
+
+	stage    int      // the length of the longest chain of entries that it comes after
+	heldBy   string   // one that it comes after, which has no plan to apply
+	askedFor string   // one that it comes after, which is manual
+	summoned []string // the changed outputs for which a follower is here
 }
 
 func (v View) entry(item run.Item) entry {
+	if item.Status == run.ItemAwaiting {
+		// Its last run stood on values that no longer hold, and so does what was said of that run.
+		item.Run, item.Notes, item.Cautions, item.Migrates = "", item.Terms.Notes, nil, false
+	}
 	e := entry{Item: item, current: v.Runs[item.Run], broken: v.Runs[item.Broken]}
 	if item.Broken != "" && e.broken == nil {
 		e.broken = &run.Run{ID: item.Broken, Status: run.ApplyFailed}
 	}
-	open := v.Change != nil && v.Change.Phase == run.Open
-	e.manual = item.Appliable() && (len(item.Cautions) > 0 || item.Manual != "" || !open || e.partial())
+	e.manual = item.Appliable() && (len(item.Cautions) > 0 || item.Manual != "" || v.Change.Phase != run.Open || e.partial())
+	e.prospect = v.prospect(item, e.manual)
+	return e
+}
+
+func (v View) prospect(item run.Item, manual bool) run.Text {
 	switch {
 	case v.onCommit():
-		e.prospect = "Needs the Apply button"
-	case open && v.Change.Draft:
-		e.prospect = "Held: draft"
-	case e.manual:
-		e.prospect = "Needs `/apply`"
+		return "Needs the Apply button"
+	case v.Change.Phase == run.Open && v.Change.Draft:
+		return "Held: draft"
+	case manual:
+		return "Needs `/apply`"
 	case item.Holder != "":
-		e.prospect = "Applies after " + item.Holder
+		return "Applies after " + item.Holder
 	case len(item.Gates) > 0:
-		e.prospect = "Applies on merge, if its gates are met"
-	default:
-		e.prospect = "Applies on merge"
+		return "Applies on merge, if its gates are met"
 	}
-	return e
+	return "Applies on merge"
 }
 
 // onCommit reports whether the subject is one on which nobody can comment.
@@ -74,12 +85,12 @@ func (v View) entries() []entry {
 	for i, item := range v.Change.Items {
 		entries[i] = v.entry(item)
 	}
-	return ranked(entries)
+	return ranked(v.link(entries))
 }
 
 func ranked(entries []entry) []entry {
 	slices.SortStableFunc(entries, func(a, b entry) int {
-		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Target.Name, b.Target.Name))
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.stage, b.stage), cmp.Compare(a.Target.Name, b.Target.Name))
 	})
 	return entries
 }
@@ -92,9 +103,9 @@ func (e entry) rank() int {
 		return 1
 	case e.Status == run.ItemNoChanges:
 		return 9
-	case e.Status == run.ItemApplied:
+	case e.Status == run.ItemApplied, e.Status == migrated:
 		return 7
-	case len(e.Cautions) > 0:
+	case len(e.Cautions) > 0 || e.Migrates:
 		return 2
 	case e.destroys() && e.Target.Destroy:
 		return 3
@@ -102,7 +113,7 @@ func (e entry) rank() int {
 		return 4
 	case e.plan() != nil:
 		return 5
-	case e.Status == run.ItemPlanning, e.Status == run.ItemCancelled, e.Status == run.ItemWaiting:
+	case is(run.ItemPlanning, run.ItemCancelled, run.ItemWaiting, run.ItemAwaiting)(e):
 		return 6
 	}
 	return 8
@@ -110,7 +121,7 @@ func (e entry) rank() int {
 
 // plan is the plan to show. A run can be ahead of its item, and then it is not shown yet.
 func (e entry) plan() *run.Plan {
-	if e.current == nil || e.Status == run.ItemPlanning || e.failed() || e.Status == run.ItemCancelled {
+	if e.current == nil || e.Status == run.ItemPlanning || e.failed() || e.Status == run.ItemCancelled || e.Status == migrated {
 		return nil
 	}
 	return e.current.Plan
@@ -162,6 +173,12 @@ func is(statuses ...run.ItemStatus) func(entry) bool {
 
 func isBroken(e entry) bool { return e.broken != nil }
 func isManual(e entry) bool { return e.manual }
+
+// isAwaited reports whether a plan that will need applying is yet to be made.
+func isAwaited(e entry) bool { return e.Status == run.ItemAwaiting && e.PlanOnly == "" }
+
+// isFree reports whether an entry has a plan that /apply would carry out now.
+func isFree(e entry) bool { return e.Appliable() && e.heldBy == "" }
 
 func namesOf(entries []entry, test func(entry) bool) []string {
 	var names []string
