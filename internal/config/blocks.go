@@ -18,6 +18,11 @@ type Ref struct {
 	inherited bool // from defaults
 }
 
+// Line is where the ref was written, or 0.
+func (r Ref) Line() int {
+	return r.line
+}
+
 // Outputs limits which of a workspace's outputs are stored, shown and open to refs.
 type Outputs struct {
 	Include []string `json:"include,omitempty"` // empty for all

@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,16 +11,12 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-const (
-	maxDepth  = 32       // of a block's setting
-	maxEffort = 10 << 20 // pairs of characters compared in search of suggestions
-)
+const maxDepth = 32 // of a block's setting
 
 // declared is the file's backends, or its providers.
 type declared struct {
 	blocks map[string]*Block
 	names  []string // sorted
-	bytes  int      // of names
 }
 
 // declare reads the top-level backends or providers. Once a block's type is known, configure reads its config.
@@ -33,7 +30,7 @@ func (p *parser) declare(n *yaml.Node, kind string, configure func(b *Block, at,
 		if all.blocks[b.Name] != nil {
 			p.fail(kv.key, "there is already a %s named %q", kind, b.Name)
 		}
-		all.blocks[b.Name], all.bytes = b, all.bytes+len(b.Name)
+		all.blocks[b.Name] = b
 	}
 	all.names = slices.Sorted(maps.Keys(all.blocks))
 	return all
@@ -166,8 +163,8 @@ func (p *parser) lookUp(n *yaml.Node, kind string, all declared) *Block {
 	hint := "declare it under " + kind + "s, at the top level"
 	if strings.HasPrefix(name, "x-") {
 		hint = "keys that start with x- are ignored, so choose another name"
-	} else if p.effort += len(name) * all.bytes; all.bytes > 0 && p.effort <= maxEffort {
-		hint = suggest(name, all.names)
+	} else if meant := p.speller.Closest(name, all.names); meant != "" {
+		hint = fmt.Sprintf("did you mean %q?", meant)
 	}
 	p.fail(n, "unknown %s %q; %s", kind, name, hint)
 	p.refused[n] = true // an alias may lead here again

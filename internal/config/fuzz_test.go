@@ -11,7 +11,7 @@ import (
 
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
-		"", everyKey, `{"workspaces": [{"dir": "a/*", "name": "{base}"}]}`,
+		"", everyKey, everyTie, `{"workspaces": [{"dir": "a/*", "name": "{base}"}]}`,
 		"\ufeffpolicies: [./policy/]\r\napply: {approvals: 2, by: ['@acme/platform', octocat]}\r\n",
 		"x-a: &a {vars: {n: [1, {b: null}]}}\nworkspaces:\n- {<<: *a, dir: a}\n", "x-a: &a [*a]\n", "a: b\n---\nc: !!binary d\n",
 	} {

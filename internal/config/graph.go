@@ -71,6 +71,8 @@ func (p *parser) joinVariables(e *entry) {
 		}
 	}
 	e.Vars, e.Refs = overlay(without(e.Vars, refs), vars), overlay(without(e.Refs, vars), refs)
+	e.origin.variables = slices.AppendSeq(slices.Collect(maps.Keys(vars)), maps.Keys(refs))
+	slices.Sort(e.origin.variables)
 	e.ownVars, e.ownRefs = nil, nil
 }
 

@@ -29,17 +29,24 @@ type Link struct {
 type origin struct {
 	dependsOn []int // lines
 	owner     int
+	variables []string // those that the entry's own vars and refs set, sorted
 	inherited struct{ dependsOn, owner, backend, providers bool }
 }
 
 // markInherited is for the defaults. An entry takes the mark off each key that it sets.
 func (w *Workspace) markInherited() {
+	w.origin.variables = nil
 	from := &w.origin.inherited
 	from.dependsOn, from.owner, from.backend, from.providers = w.DependsOn != nil, w.Owner != "", w.Backend != nil, w.Providers != nil
 	for variable, ref := range w.Refs {
 		ref.inherited = true
 		w.Refs[variable] = ref
 	}
+}
+
+// OwnVariables lists, sorted, the variables that the entry's vars and refs set, and not just those of defaults.
+func (w Workspace) OwnVariables() []string {
+	return w.origin.variables
 }
 
 // Links lists every tie to another workspace, in a fixed order. One whose line is not known has that of the entry.

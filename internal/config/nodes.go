@@ -1,13 +1,11 @@
 package config
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/agext/levenshtein"
 	"gopkg.in/yaml.v3"
 )
 
@@ -66,25 +64,6 @@ func (p *parser) fields(n *yaml.Node, what string, known readers, reserved ...st
 		}
 	}
 	return understood
-}
-
-// suggest names the choice that word probably means, or else all of them.
-func suggest(word string, choices []string) string {
-	fold := strings.NewReplacer("_", "", "-", "", " ", "")
-	word = fold.Replace(strings.ToLower(word))
-	best, least := "", max(2, len(word)/3)+1
-	for _, choice := range choices {
-		if len(word) > 2*len(choice) {
-			continue
-		}
-		if distance := levenshtein.Distance(word, fold.Replace(strings.ToLower(choice)), nil); distance < least {
-			best, least = choice, distance
-		}
-	}
-	if best == "" {
-		return "use one of " + strings.Join(choices, ", ")
-	}
-	return fmt.Sprintf("did you mean %q?", best)
 }
 
 func (p *parser) items(n *yaml.Node, what string) []*yaml.Node {

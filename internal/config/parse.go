@@ -66,7 +66,7 @@ type parser struct {
 	refused  map[*yaml.Node]bool // values whose tag was reported, and which need no second message
 
 	backends, providers declared
-	effort              int // spent on suggesting the names of blocks
+	speller             Speller // for the names of blocks
 }
 
 func (p *parser) fail(n *yaml.Node, format string, args ...any) {

@@ -73,7 +73,7 @@ func TestReadsEveryKey(t *testing.T) {
 	assert.True(t, file.Discover)
 	assert.Equal(t, []string{"sandbox"}, file.Exclude)
 	assert.Equal(t, []string{"old db"}, file.Forget)
-	assert.Equal(t, config.Workspace{
+	assert.EqualExportedValues(t, config.Workspace{
 		Line: 15, Name: "app", Dir: "envs/app", Engine: "tofu", TerraformWorkspace: "prod",
 		Vars:          map[string]json.RawMessage{"size": []byte(`3`), "region": []byte(`"eu"`)},
 		VarFiles:      []string{"prod.tfvars"},

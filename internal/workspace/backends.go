@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"tfbot/internal/config"
 )
 
 // backendTypes says, for each type of backend, which settings locate a state. No other setting changes its identity.
@@ -53,6 +55,10 @@ var backendTypes = map[string]func(*locator){
 		l.place("table_name", l.optional("states", "table_name", "$PG_TABLE_NAME"))
 		l.placeWorkspace()
 		l.postgres(l.required("conn_str", "$PG_CONN_STR", "$PGDATABASE"))
+	},
+	config.EtcdBackend: func(l *locator) {
+		l.place("key", l.optional("", "prefix").then(cmp.Or(l.workspace, "default")).unless(setting{computed: l.masked}))
+		l.realm("endpoints", l.required("endpoints").addresses())
 	},
 	"kubernetes": func(l *locator) {
 		l.need("secret_suffix")
@@ -105,6 +111,10 @@ var postgresKeyword = regexp.MustCompile(`(\w+)\s*=\s*('(?:[^'\\]|\\.)*'|\S*)`)
 
 // postgres takes the database and its server from a connection string of either form, and leaves the credentials.
 func (l *locator) postgres(connection setting) {
+	if symbolic(connection.value) {
+		l.place("database", connection)
+		return
+	}
 	found := map[string]string{}
 	if u, err := url.Parse(connection.value); err == nil && strings.HasPrefix(u.Scheme, "postgres") {
 		found["host"], found["port"], found["dbname"] = u.Hostname(), u.Port(), strings.Trim(u.Path, "/")
@@ -166,6 +176,17 @@ func (s setting) trimmed() setting {
 
 func (s setting) lower() setting {
 	return setting{strings.ToLower(s.value), s.computed}
+}
+
+// addresses is address for a list whose order means nothing.
+func (s setting) addresses() setting {
+	var all []string
+	for item := range strings.SplitSeq(strings.TrimSuffix(s.value, ","), ",") {
+		address := setting{value: item}.address()
+		all, s.computed = append(all, address.value), s.computed || address.computed
+	}
+	slices.Sort(all)
+	return setting{strings.Join(slices.Compact(all), ","), s.computed}
 }
 
 // address drops what two spellings of one URL or host may differ in, and the credentials.

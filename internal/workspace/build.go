@@ -18,18 +18,23 @@ type builder struct {
 	root     *module         // nil if it is fetched, or in a submodule
 	included map[string]bool // directories
 	calling  map[string]bool // modules that have been entered: true until they are left
+
+	settingsID    string
+	inVarFiles    map[string]bool // variables
+	unreadVarFile bool
+	inherited     []string // each variable that an owner sets for it, and an ID of the value
 }
 
-// build completes a draft. A leftover is an entry whose directory has no Terraform files.
-func (l *load) build(d *draft) (w *Workspace, leftover bool) {
-	w = &Workspace{
+// build works out all of a draft that other workspaces have no part in. A leftover is an entry whose directory has no Terraform files.
+func (l *load) build(d *draft) (b *builder, leftover bool) {
+	w := &Workspace{
 		Workspace:  d.Workspace,
 		Discovered: d.discovered,
-		Inputs:     map[string]string{EntryInput: hash(d.settingsID, d.Dir)},
+		Inputs:     map[string]string{},
 		matched:    d.matched,
 		home:       d.home.path,
 	}
-	b := &builder{load: l, w: w, included: map[string]bool{}, calling: map[string]bool{}}
+	b = &builder{load: l, w: w, settingsID: d.settingsID, included: map[string]bool{}, calling: map[string]bool{}}
 	if err := config.CheckName(w.Name); err != nil {
 		b.complain("%v; give this directory an entry with a name", err)
 	}
@@ -46,12 +51,20 @@ func (l *load) build(d *draft) (w *Workspace, leftover bool) {
 		b.includeEntry()
 		w.location = b.locate()
 		b.checkState()
-		b.checkDiscovered(b.unsetVariables())
+		b.readVarFiles()
+		b.dropIdleRefs()
 	}
 	b.placeInline()
 	w.State = w.location.state(w.Name)
+	return b, leftover
+}
+
+// finish completes a workspace once it has what it inherits.
+func (b *builder) finish() {
+	w := b.w
+	b.checkDiscovered(b.unsetVariables())
+	w.Inputs[EntryInput] = hash(b.settingsID, w.Dir, tiesID(w.Workspace), hash(b.inherited...))
 	w.Digest = digest(w.Inputs)
-	return w, leftover
 }
 
 func (b *builder) complain(format string, args ...any) {
@@ -156,34 +169,6 @@ func (b *builder) scripted() bool {
 	})
 }
 
-// unsetVariables reads the var files, and lists the required variables that surely have no value.
-func (b *builder) unsetVariables() []string {
-	if b.root == nil {
-		return nil
-	}
-	files := slices.Clone(b.w.VarFiles)
-	for _, p := range b.owned(b.root.dir) {
-		if autoLoaded(p) && path.Dir(p) == b.root.dir {
-			files = append(files, path.Base(p))
-		}
-	}
-	set, sure := map[string]bool{}, !b.scripted() && len(b.w.Downloads) == 0
-	for _, file := range files {
-		content := b.namedFile(file, varFile)
-		if content == nil {
-			sure = false
-			continue
-		}
-		for _, name := range content.names {
-			set[name] = true
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(b.root.required), func(name string) bool {
-		_, inEnv := b.w.Env["TF_VAR_"+name]
-		return !sure || set[name] || inEnv || b.w.Vars[name] != nil
-	})
-}
-
 // checkState reports whatever would lose the state, or send it elsewhere than the bot believes.
 func (b *builder) checkState() {
 	w := b.w
@@ -191,6 +176,13 @@ func (b *builder) checkState() {
 		w.Problems = append(w.Problems, run.Problem{Path: w.location.path, Line: w.location.line,
 			Message: `backend "local" would lose its state after each run; remove the block, so that tfbot keeps the state, ` +
 				"and bring in any existing state with `tfbot state push`"})
+	}
+	etcd := w.location.kind == config.EtcdBackend
+	if etcd && w.Backend == nil {
+		w.Hints = append(w.Hints, "Terraform 1.3 dropped the `etcdv3` backend. Declare it under `backends` in `tfbot.yaml` and name it with `backend`, so that tfbot serves it.")
+	}
+	if w.location.kept || etcd && w.Backend != nil {
+		b.checkServedEnv()
 	}
 	if !w.location.kept {
 		return
@@ -205,6 +197,11 @@ func (b *builder) checkState() {
 	if len(w.BackendConfig) > 0 {
 		b.complain("backendConfig is set, but the module has no backend block; add one, or remove backendConfig so that tfbot keeps the state")
 	}
+}
+
+// checkServedEnv reports variables that would redirect the http backend through which the bot serves a state.
+func (b *builder) checkServedEnv() {
+	w := b.w
 	names := slices.Collect(maps.Keys(w.Env))
 	for _, script := range w.Tasks {
 		names = slices.AppendSeq(names, maps.Keys(script.Env))

@@ -13,6 +13,8 @@ import (
 // Compare tells what became of each workspace of either set, sorted by name. It answers Deleted only when nothing
 // in after can be the same workspace or hold its state.
 //
+// An update that would orphan a workspace's resources is Unclear, unless its entry asks for a migration.
+//
 // renames gives git's old path to new path, and is asked only if a workspace is left unaccounted for.
 // ignoreDelete tells whether the default branch sets that key for a workspace of before.
 // A new entry that names a directory with no Terraform files is Added, with its Problems, though it is only among after's Leftovers.
@@ -91,37 +93,6 @@ func (c *comparison) unclear(old, now *Workspace, format string, args ...any) {
 	c.settle(Difference{Kind: Unclear, Before: old, After: now, Problems: []run.Problem{problem}})
 }
 
-// pair records that two workspaces are one.
-func (c *comparison) pair(old, now *Workspace) {
-	d := Difference{Kind: Updated, Before: old, After: now}
-	sameState := old.State.Key == now.State.Key
-	switch {
-	case old.Name != now.Name:
-		d.Kind, d.Note = Moved, "It was named "+run.Code(old.Name)+"; its state goes with it, and nothing is destroyed for the move."
-	case !sameState:
-		d.Note = stateChange(old, now)
-	case old.Dir != now.Dir && old.Dir != "" && now.Dir != "":
-		d.Kind, d.Note = Moved, "It was in "+run.Code(old.Dir)+"; its state goes with it, and nothing is destroyed for the move."
-	case old.Digest == now.Digest:
-		d.Kind = Unchanged
-	}
-	c.settle(d)
-}
-
-func stateChange(old, now *Workspace) run.Text {
-	switch {
-	case old.location.unreadable || now.location.unreadable:
-		return ""
-	case old.State.Kept:
-		return "It now has a backend, and the state that tfbot kept is not copied there: get it with `tfbot state pull` and push it to the backend before you apply."
-	case now.State.Kept:
-		return "It no longer has a backend, and its old state is not copied: bring it in with `tfbot state push` before you apply."
-	case old.location.mayBe(now.location):
-		return "Its backend settings changed and may now lead to another state: check that the plan does not create what already exists."
-	}
-	return "Its backend now leads to another state, and the old one is neither copied nor destroyed: migrate it before you apply."
-}
-
 func (c *comparison) matchSameBackendState() {
 	// Namesakes go first, as before may have had two workspaces on one state.
 	for _, namesakes := range []bool{true, false} {
@@ -170,7 +141,7 @@ func (c *comparison) matchMovedFrom() {
 		case stays:
 		case old.location.unreadable && now.State.Kept && !existed:
 			c.unclear(old, now, "%q does not parse on the base branch, so its state cannot be found; fix it there before you move it", old.Name)
-		case !existed && (old.State.Kept && now.State.Kept || old.location.mayBe(now.location)):
+		case !existed && (!c.forget[old.Name] || old.State.Kept && now.State.Kept || old.location.mayBe(now.location)):
 			c.pair(old, now)
 		default:
 			c.settle(Difference{Kind: Forgotten, Before: old, Note: run.Code(now.Name) +

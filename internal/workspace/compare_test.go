@@ -58,7 +58,7 @@ func TestCompare(t *testing.T) {
 		"nothing":           {ab, ab, nil, ""},
 		"added and updated": {a, ab.with(files{"a/x": ""}), nil, "updated a, added b"},
 		"breaks":            {a, files{"a/main.tf": "{"}, nil, "updated a"},
-		"gains a backend":   {a, files{"a/main.tf": s3("k")}, nil, "updated a"},
+		"gains a backend":   {a, files{"a/main.tf": s3("k")}, nil, "unclear a"},
 
 		"files go":                      {ab, a.with(files{"b/README.md": ""}), nil, "deleted b"},
 		"entry goes and files stay":     {listed(ab, "dir: a", "dir: b"), listed(ab, "dir: a"), nil, "deleted b"},
@@ -79,7 +79,7 @@ func TestCompare(t *testing.T) {
 
 		"same backend":                {files{"a/main.tf": s3("k")}, files{"b/main.tf": s3("k")}, nil, "moved a b"},
 		"duplicate state is removed":  {files{"a/main.tf": s3("k"), "b/main.tf": s3("k")}, files{"b/main.tf": s3("k")}, nil, "forgotten a"},
-		"name takes another's state":  {files{"a/main.tf": s3("a"), "b/main.tf": s3("b")}, files{"a/main.tf": s3("b")}, nil, "moved b a, forgotten a"},
+		"name takes another's state":  {files{"a/main.tf": s3("a"), "b/main.tf": s3("b")}, files{"a/main.tf": s3("b")}, nil, "moved b a, unclear a"},
 		"name changes":                {listed(a, "name: p, dir: a"), listed(a, "name: q, dir: a, vars: {v: 1}"), nil, "moved p q"},
 		"discovery takes over":        {listed(a, "name: p, dir: a"), a, nil, "moved p a"},
 		"dir changes":                 {listed(a, "name: p, dir: a"), listed(b, "name: p, dir: b"), nil, "moved p"},
@@ -103,7 +103,8 @@ func TestCompare(t *testing.T) {
 		"movedFrom":                  {a, listed(files{"b/main.tf": y}, "dir: b, movedFrom: ./a/"), nil, "moved a b"},
 		"movedFrom settles a split":  {a, listed(a, "name: p, dir: a, movedFrom: a", "name: q, dir: a"), nil, "moved a p, added q"},
 		"movedFrom settles a doubt":  {listed(partial, "name: p, dir: a"), listed(partial, "name: q, dir: a, movedFrom: p"), nil, "moved p q"},
-		"movedFrom to another state": {files{"a/main.tf": s3("a")}, listed(files{"b/main.tf": s3("b")}, "dir: b, movedFrom: a"), nil, "forgotten a, added b"},
+		"movedFrom to another state": {files{"a/main.tf": s3("a")}, listed(files{"b/main.tf": s3("b")}, "dir: b, movedFrom: a"), nil, "unclear a b"},
+		"movedFrom and forget":       {files{"a/main.tf": s3("a")}, yaml(files{"b/main.tf": s3("b")}, "forget: [a]\n"+entries("dir: b, movedFrom: a")), nil, "forgotten a, added b"},
 		"movedFrom twice":            {a, listed(b, "name: p, dir: b, movedFrom: a", "name: q, dir: b, movedFrom: a"), nil, "unclear a, added p, added q"},
 		"movedFrom a name in use":    {a, listed(ab, "dir: a", "dir: b, movedFrom: a"), nil, "unclear a, added b"},
 		"movedFrom onto a state":     {ab, listed(ab, "dir: b, movedFrom: a"), nil, "unclear a"},
@@ -132,12 +133,6 @@ func TestCompare(t *testing.T) {
 			}
 		}
 	}
-}
-
-func TestAChangeOfStateIsNoted(t *testing.T) {
-	d := compare(t, files{"main.tf": s3("a")}, files{"main.tf": s3("b")}, nil)[0]
-	assert.Equal(t, workspace.Updated, d.Kind)
-	assert.Contains(t, d.Note, "another state")
 }
 
 func TestANewEntryWithoutFilesFails(t *testing.T) {
@@ -187,6 +182,9 @@ func TestNoStateThatRemainsIsEverDeleted(t *testing.T) {
 		for _, d := range differences {
 			seen[d.Before]++
 			seen[d.After]++
+			if (d.Kind == workspace.Updated || d.Kind == workspace.Moved) && d.Before.State.Certain && d.After.State.Certain {
+				assert.True(t, d.Before.State == d.After.State || d.Before.State.Kept && d.After.State.Kept, "%s is orphaned", d.Before.Name)
+			}
 			if d.Kind != workspace.Deleted {
 				continue
 			}

@@ -31,6 +31,7 @@ func (l *load) drafts() []*draft {
 		} else if local, ok := config.LocalPath(d.Source); ok {
 			covered[l.resolve(".", local).path] = true
 		}
+		d.Workspace = d.Final()
 		all = append(all, &d)
 	}
 	for _, entry := range l.config.Workspaces {
@@ -61,9 +62,20 @@ func (l *load) drafts() []*draft {
 	return all
 }
 
-// settingsID covers all of an entry that can change a plan, but for its directory.
+// settingsID covers all of an entry that can change a plan, but for its directory and its ties. A glob's workspaces share it.
 func settingsID(entry config.Workspace) string {
 	entry.Name, entry.Dir, entry.MovedFrom, entry.Rules = "", "", "", config.Rules{}
+	entry.DependsOn, entry.Owner, entry.Refs, entry.Backend, entry.Providers, entry.Migrate = nil, "", nil, nil, nil, false
+	return entryID(entry)
+}
+
+// tiesID covers the keys that depend on a workspace's name or owners.
+func tiesID(w config.Workspace) string {
+	dependsOn := slices.Compact(slices.Sorted(slices.Values(w.DependsOn)))
+	return entryID(config.Workspace{DependsOn: dependsOn, Owner: w.Owner, Refs: w.Refs, Backend: w.Backend, Providers: w.Providers})
+}
+
+func entryID(entry config.Workspace) string {
 	text, _ := json.Marshal(entry) // its only raw values are those that config wrote
 	return hash(string(text))
 }

@@ -12,7 +12,7 @@ import (
 type survivors struct {
 	unreadable []*Workspace
 	withState  []*Workspace // those with a backend
-	uncertain  []*Workspace // those of them whose state is not certain
+	uncertain  []*Workspace // those of them whose state is not certain, or is located by an output
 	byPlace    map[string][]*Workspace
 	byHome     map[string][]*Workspace
 
@@ -37,7 +37,7 @@ func (c *comparison) survivors() *survivors {
 		case w.location.unreadable:
 			s.unreadable = append(s.unreadable, w)
 		case !w.State.Kept:
-			if s.withState = append(s.withState, w); !w.State.Certain {
+			if s.withState = append(s.withState, w); !w.exact() {
 				s.uncertain = append(s.uncertain, w)
 			}
 		}
@@ -88,7 +88,8 @@ func (c *comparison) judge(old *Workspace, s *survivors, leftover []*Workspace) 
 	case remains && len(c.after.dirs[old.home].problems) > 0:
 		return Unclear, "", c.after.dirs[old.home].problems
 	case namesake != nil && namesake.home == old.home:
-		return forgotten("Its name now leads to another state")
+		return Unclear, "", []run.Problem{c.after.problemAt(namesake, fmt.Sprintf("%q now points at another workspace's state, which would orphan "+
+			"its own resources; undo that, or list %q under forget to let go of them", old.Name, old.Name))}
 	}
 	if heirs := c.heirs(old, s, remains); len(heirs) > 0 {
 		return unclear("it may have become %s"+choices+"to destroy it, delete it in a pull request of its own", names(heirs), old.Name)
@@ -129,10 +130,10 @@ func (s *Set) has(dir string) bool {
 }
 
 // heirs lists the workspaces that old may have become, where the bot keeps the state of one of the two.
-// Between two backends, the settings decide.
+// Between two backends the settings decide, but for a named one that both use: there a new name alone leads to another state.
 func (c *comparison) heirs(old *Workspace, s *survivors, remains bool) []*Workspace {
 	groups := [][]*Workspace{s.newIn[old.home]}
-	if remains && !old.State.Kept {
+	if remains && !old.State.Kept && old.Backend == nil {
 		return nil
 	}
 	if !remains {
@@ -148,7 +149,7 @@ func (c *comparison) heirs(old *Workspace, s *survivors, remains bool) []*Worksp
 			groups = append(groups, s.newcomers)
 		}
 	}
-	return firstFew(func(w *Workspace) bool { return old.State.Kept || w.State.Kept }, groups...)
+	return firstFew(func(w *Workspace) bool { return old.State.Kept || w.State.Kept || shareNamedBackend(old, w) }, groups...)
 }
 
 // unreadable returns a workspace that does not parse and might have old's state.
@@ -167,7 +168,7 @@ func (s *survivors) possibleHolders(old *Workspace) []*Workspace {
 	switch {
 	case old.State.Kept:
 		return nil
-	case old.State.Certain:
+	case old.exact():
 		return firstFew(mayHold, s.byPlace[placeKey(old)], s.uncertain)
 	}
 	return firstFew(mayHold, s.withState)

@@ -98,14 +98,7 @@ func (l *load) set() *Set {
 	for _, d := range drafts {
 		l.claim(d)
 	}
-	for _, d := range drafts {
-		if w, leftover := l.build(d); leftover {
-			s.Leftovers = append(s.Leftovers, w)
-		} else {
-			s.add(w)
-		}
-	}
-	slices.SortStableFunc(s.Workspaces, func(a, b *Workspace) int { return strings.Compare(a.Name, b.Name) })
+	l.resolveAll(s, drafts)
 	for dir := range l.terraformFiles {
 		m := l.module(dir, "")
 		s.dirs[dir] = outline{len(m.files), m.declared, m.problems}
@@ -118,8 +111,28 @@ func (l *load) set() *Set {
 	return s
 }
 
-func (s *Set) add(w *Workspace) {
-	s.Workspaces = append(s.Workspaces, w)
+// resolveAll makes workspaces of the drafts, and a graph of the workspaces.
+func (l *load) resolveAll(s *Set, drafts []*draft) {
+	var all []*builder
+	for _, d := range drafts {
+		if b, leftover := l.build(d); leftover {
+			b.finish()
+			s.Leftovers = append(s.Leftovers, b.w)
+		} else {
+			all = append(all, b)
+			s.index(b.w)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *builder) int { return strings.Compare(a.w.Name, b.w.Name) })
+	s.Problems = append(s.Problems, l.inherit(all)...)
+	for _, b := range all {
+		b.finish()
+		s.Workspaces = append(s.Workspaces, b.w)
+	}
+	s.Problems = slices.Concat(s.Problems, l.idleDefaults(all), s.link(all))
+}
+
+func (s *Set) index(w *Workspace) {
 	if other := s.byName[w.Name]; other != nil {
 		s.Problems = append(s.Problems, s.problemAt(w, fmt.Sprintf(
 			"the workspaces of %s and %s are both named %q; give one an entry with another name", other.origin(), w.origin(), w.Name)))
@@ -131,8 +144,11 @@ func (s *Set) add(w *Workspace) {
 		s.byState[w.State.Key] = w
 		return
 	}
-	problem := s.problemAt(w, fmt.Sprintf("the workspaces %q and %q use the same state, so each would undo the other; "+
-		"give each its own backend settings or terraformWorkspace, or leave one out with exclude", other.Name, w.Name))
+	remedy := "give each its own backend settings or terraformWorkspace, or leave one out with exclude"
+	if shareNamedBackend(w, other) {
+		remedy = fmt.Sprintf("put {workspace} in the key, prefix or path of the backend %q", w.Backend.Name)
+	}
+	problem := s.problemAt(w, fmt.Sprintf("the workspaces %q and %q use the same state, so each would undo the other; %s", other.Name, w.Name, remedy))
 	if w.matched && w.location.path != "" {
 		problem.Path, problem.Line = w.location.path, w.location.line
 	}

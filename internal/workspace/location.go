@@ -48,11 +48,16 @@ func (loc location) mayBe(other location) bool {
 		return false
 	}
 	for name, value := range loc.places {
-		if theirs, known := other.places[name]; known && theirs != value {
+		if theirs, known := other.places[name]; known && differ(value, theirs) {
 			return false
 		}
 	}
 	return true
+}
+
+// differ reports whether two values of a place are surely different. An output may have any value.
+func differ(a, b string) bool {
+	return a != b && !symbolic(a) && !symbolic(b)
 }
 
 // locator fills in a location from a backend's settings.
@@ -73,8 +78,7 @@ func (b *builder) locate() location {
 	l := &locator{settings: settings{}, env: w.Env, workspace: w.TerraformWorkspace, trusted: map[string]bool{}, taskEnv: map[string]bool{}}
 	l.places, l.realms = map[string]string{}, map[string]string{}
 	describe := unseenType
-	if b.root != nil && b.root.backend != nil {
-		block := b.root.backend
+	if block := b.backend(); block != nil {
 		l.kind, l.path, l.line = block.kind, block.path, block.line
 		if l.kind == "cloud" {
 			l.kind = "remote"
@@ -87,7 +91,7 @@ func (b *builder) locate() location {
 	b.applyBackendConfig(l)
 	b.applyTasks(l)
 	switch {
-	case b.root != nil && len(b.root.problems) > 0:
+	case w.Backend == nil && b.root != nil && len(b.root.problems) > 0:
 		return location{unreadable: true}
 	case l.kind == "" && (b.root != nil || len(w.BackendConfig) == 0):
 		return location{kept: true}
@@ -98,6 +102,17 @@ func (b *builder) locate() location {
 	}
 	l.uncertain = l.uncertain || l.masked
 	return l.location
+}
+
+// backend returns the block that counts, or nil. A named backend replaces the module's own.
+func (b *builder) backend() *backend {
+	switch {
+	case b.w.Backend != nil:
+		return namedBackend(b.w.Backend)
+	case b.root != nil:
+		return b.root.backend
+	}
+	return nil
 }
 
 func (b *builder) applyBackendConfig(l *locator) {
@@ -156,6 +171,9 @@ func (b *builder) applyTasks(l *locator) {
 func (l *locator) lookup(names []string) (setting, bool) {
 	for _, name := range names {
 		s := l.settings[name]
+		if parent, _, _ := strings.Cut(name, "."); symbolic(l.settings[parent].value) {
+			s = l.settings[parent] // an output gives the whole block
+		}
 		if variable, isEnv := strings.CutPrefix(name, "$"); isEnv {
 			s = setting{l.env[variable], l.taskEnv[variable]}
 		}

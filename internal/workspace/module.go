@@ -28,6 +28,8 @@ type module struct {
 	required []string // the variables with no default
 	declared []string
 	code     string
+
+	variables, outputs []string // sorted
 }
 
 // visibleTo leaves out the files that an engine ignores. An engine that is not known yet ignores none.
@@ -59,6 +61,7 @@ func mergeModule(dir string, files []moduleFile) *module {
 		ids = append(ids, path.Base(f.path), f.id)
 		m.problems = append(m.problems, at(f.path, f.problems)...)
 		m.declared = append(m.declared, f.declared...)
+		m.outputs = append(m.outputs, f.outputs...)
 		for _, b := range f.backends {
 			if m.backend != nil && !f.overrides() && !twinFiles(m.backend.path, f.path) {
 				m.problems = append(m.problems, run.Problem{Path: f.path, Line: b.line,
@@ -78,11 +81,13 @@ func mergeModule(dir string, files []moduleFile) *module {
 	for _, name := range slices.Sorted(maps.Keys(calls)) {
 		m.calls = append(m.calls, calls[name])
 	}
-	for _, name := range slices.Sorted(maps.Keys(hasDefault)) {
+	m.variables = slices.Sorted(maps.Keys(hasDefault))
+	for _, name := range m.variables {
 		if !hasDefault[name] {
 			m.required = append(m.required, name)
 		}
 	}
+	slices.Sort(m.outputs)
 	slices.Sort(m.declared)
 	m.declared = slices.Compact(m.declared)
 	m.code = hash(ids...)

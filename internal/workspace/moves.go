@@ -86,10 +86,7 @@ func (c *comparison) traceRenames(renamed map[string]string) {
 
 // overlap reports whether two sorted lists share an item.
 func overlap(a, b []string) bool {
-	return slices.ContainsFunc(a, func(item string) bool {
-		_, found := slices.BinarySearch(b, item)
-		return found
-	})
+	return slices.ContainsFunc(a, func(item string) bool { return has(b, item) })
 }
 
 // twins counts workspaces that declare the same things. Git pairs such look-alikes almost at random.

@@ -13,6 +13,9 @@ import (
 func (b *builder) checkDiscovered(unset []string) {
 	w := b.w
 	missing := w.location.missing
+	if w.Backend != nil {
+		missing = nil // an entry could not add them
+	}
 	if !w.Discovered || w.Opaque || len(unset)+len(missing) == 0 {
 		return
 	}

@@ -32,12 +32,13 @@ func (loc location) mayReach(other location) bool {
 		return true
 	}
 	if loc.kind != other.kind && loc.kind != "" && other.kind != "" {
-		return loc.places["bucket"] != "" && loc.places["bucket"] == other.places["bucket"]
+		ours, theirs := loc.places["bucket"], other.places["bucket"]
+		return ours != "" && theirs != "" && !differ(ours, theirs)
 	}
 	for name, ours := range loc.places {
 		theirs, known := other.places[name]
 		switch {
-		case !known, ours == theirs, name == "hostname":
+		case !known, !differ(ours, theirs), name == "hostname":
 		case name == "address" && pathOf(ours) == pathOf(theirs):
 		default:
 			return false

@@ -138,13 +138,17 @@ func (s settings) addExpression(name string, expr hcl.Expression) {
 			if _, diags := hcl.ExprMap(item); !diags.HasErrors() { // JSON may write a block as a list of one
 				s.addExpression(name, item)
 			} else {
-				v := constant(item)
-				s[name] = setting{s[name].value + v.value + ",", s[name].computed || v.computed}
+				s.addItem(name, constant(item))
 			}
 		}
 	} else if v := constant(expr); v != (setting{}) {
 		s[name] = v
 	}
+}
+
+// addItem adds to a list, which is kept as one string with a comma after each item.
+func (s settings) addItem(name string, item setting) {
+	s[name] = setting{s[name].value + item.value + ",", s[name].computed || item.computed}
 }
 
 // constant is the value of an expression that is a string, number or boolean and refers to nothing.

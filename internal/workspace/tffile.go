@@ -18,6 +18,7 @@ type parsed struct {
 	backends  []backend
 	calls     []call
 	variables []variable
+	outputs   []string
 	declared  []string
 	reads     []read
 
@@ -52,6 +53,7 @@ var (
 		{Type: "terraform"},
 		{Type: "module", LabelNames: []string{"name"}},
 		{Type: "variable", LabelNames: []string{"name"}},
+		{Type: "output", LabelNames: []string{"name"}},
 		{Type: "resource", LabelNames: []string{"type", "name"}},
 	}}
 	terraformSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
@@ -84,6 +86,8 @@ func parseTerraform(src []byte, isJSON bool) *parsed {
 			}
 		case "variable":
 			f.variables = append(f.variables, variable{block.Labels[0], argument(block.Body, "default") != nil})
+		case "output":
+			f.outputs = append(f.outputs, block.Labels[0])
 		case "resource":
 			f.declared = append(f.declared, block.Labels[0]+"."+block.Labels[1])
 		}

@@ -52,7 +52,7 @@ func (s *Set) WithState(key string) *Workspace {
 
 // Workspace is a root module, its inputs and one state.
 type Workspace struct {
-	config.Workspace // Name and Dir are final; Dir is empty with source or inline
+	config.Workspace // final, with what it inherits from its owners; Dir is empty with source or inline
 
 	Discovered bool
 	State      State
@@ -63,7 +63,7 @@ type Workspace struct {
 	Problems   []run.Problem     // why it cannot be run
 	Hints      []run.Text
 
-	Needs    []Need       // sorted by name; they form no cycle in a Set with no Problems
+	Needs    []Need       // sorted by name; they form no cycle unless it and its Set have Problems
 	NeededBy []*Workspace // sorted by name
 
 	matched  bool   // found by discovery or a glob, and not listed by itself
@@ -79,6 +79,8 @@ type Need struct {
 	Locating []string // those of Outputs that say where its state is
 	Owner    bool
 	Hosts    bool // its backend or a provider depends on the other, or takes a value from it
+
+	link config.Link // one of those that it stands for
 }
 
 // State says where a workspace's state is.
@@ -108,6 +110,6 @@ type Difference struct {
 	Before   *Workspace    // nil for Added; may be nil for Unclear
 	After    *Workspace    // nil for Deleted and Forgotten; may be nil for Unclear
 	Note     run.Text      // one sentence for the comment
-	Problems []run.Problem // why it is Unclear
+	Problems []run.Problem // why it is Unclear, which is also what a refused update is
 	Migrate  bool          // it is Updated or Moved, After has another state, and its entry asks for Before's to be moved there
 }

@@ -14,7 +14,7 @@ import (
 // Check finds problems that this package knows nothing of. Its error means that the tree could not be read.
 type Check func(Tree, *Set) ([]run.Problem, error)
 
-// Validate checks the repository in dir. It writes every problem and returns an error, or else writes a list of the workspaces.
+// Validate checks the repository in dir. It writes every problem and returns an error, or else writes the workspaces and their order.
 func Validate(dir string, out io.Writer, checks ...Check) error {
 	tree, err := DirTree(dir)
 	if err != nil {
@@ -76,6 +76,9 @@ func (s *Set) list(out io.Writer) error {
 		}
 		rows = append(rows, w.Name+"\t"+cmp.Or(dir, "(inline)")+"\t"+w.describeState()+"\n")
 	}
+	if order := s.describeOrder(); len(order) > 0 {
+		rows = append(append(rows, "\nApplies follow this order, and destroys reverse it:\nSTEP\tWORKSPACE\tAFTER\n"), order...)
+	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	if _, err := io.WriteString(table, strings.Join(rows, "")); err != nil {
 		return err
@@ -83,12 +86,51 @@ func (s *Set) list(out io.Writer) error {
 	return table.Flush()
 }
 
+// describeOrder has a row for each workspace that is tied to another. Its step is one more than the last of those that it needs.
+func (s *Set) describeOrder() []string {
+	steps := map[*Workspace]int{}
+	for _, w := range s.inOrder() {
+		steps[w] = 1
+		for _, need := range w.Needs {
+			steps[w] = max(steps[w], steps[need.On]+1)
+		}
+	}
+	tied := slices.DeleteFunc(slices.Clone(s.Workspaces), func(w *Workspace) bool { return len(w.Needs)+len(w.NeededBy) == 0 })
+	slices.SortStableFunc(tied, func(a, b *Workspace) int { return cmp.Compare(steps[a], steps[b]) })
+	var rows []string
+	for _, w := range tied {
+		var after []string
+		for _, need := range w.Needs {
+			after = append(after, need.describe())
+		}
+		rows = append(rows, fmt.Sprintf("%d\t%s\t%s\n", steps[w], w.Name, cmp.Or(strings.Join(after, ", "), "-")))
+	}
+	return rows
+}
+
+func (n Need) describe() string {
+	var notes []string
+	if n.Owner {
+		notes = append(notes, "owner")
+	}
+	if len(n.Outputs) > 0 {
+		notes = append(notes, "takes "+strings.Join(n.Outputs, ", "))
+	}
+	if len(notes) == 0 {
+		return n.On.Name
+	}
+	return n.On.Name + " (" + strings.Join(notes, "; ") + ")"
+}
+
 func (w *Workspace) describeState() string {
 	backend := cmp.Or(w.location.kind, "its own") + " backend"
+	if w.Backend != nil {
+		backend = fmt.Sprintf("%s backend %q", w.Backend.Type, w.Backend.Name)
+	}
 	switch {
 	case w.State.Kept:
 		return "kept by tfbot"
-	case !w.State.Certain:
+	case !w.exact():
 		return backend + ", located at run time"
 	}
 	return backend

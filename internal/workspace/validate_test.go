@@ -44,6 +44,37 @@ vpc        (source)   its own backend, located at run time
 `, out.String())
 }
 
+func TestValidatePrintsTheOrder(t *testing.T) {
+	var out strings.Builder
+	require.NoError(t, workspace.Validate(onDisk(t, layered), &out))
+	assert.Equal(t, `WORKSPACE  DIRECTORY  STATE
+alone      alone      kept by tfbot
+app        app        gcs backend "prod", located at run time
+bucket     bucket     kept by tfbot
+dns        dns        kept by tfbot
+network    network    kept by tfbot
+project    project    kept by tfbot
+
+Applies follow this order, and destroys reverse it:
+STEP  WORKSPACE  AFTER
+1     bucket     -
+1     dns        -
+1     project    -
+2     network    project (owner)
+3     app        bucket (takes name, token), dns, network (takes subnet, zone), project (owner; takes id)
+`, out.String())
+}
+
+func TestValidatePrintsACycleOnce(t *testing.T) {
+	var out strings.Builder
+	err := workspace.Validate(onDisk(t, files{"a/main.tf": "", "b/main.tf": "", "tfbot.yaml": entries("dir: a, owner: b", "dir: b, dependsOn: a")}), &out)
+	require.ErrorContains(t, err, "found 1 problem")
+	assert.Equal(t, `tfbot.yaml:2: the dependencies form a cycle, so none can go first: a -> b -> a
+    a needs b: owner, line 2
+    b needs a: dependsOn, line 3
+`, out.String())
+}
+
 func TestValidatePrintsEachProblemOnce(t *testing.T) {
 	var out strings.Builder
 	err := workspace.Validate(onDisk(t, files{
