@@ -127,13 +127,13 @@ func TestInspect(t *testing.T) {
 	module, err := engine.Inspect(files, ".", engine.Terraform)
 	require.NoError(t, err)
 	assert.Equal(t, 2, module.Files)
-	assert.Nil(t, module.Backend)
+	assert.Empty(t, module.Backends)
 	assert.Equal(t, map[string]bool{"a": true}, module.Ephemeral)
 	for dir, file := range map[string]string{".": "x.tofu", "js": "a.tf.json"} {
 		module, err = engine.Inspect(files, dir, engine.Tofu)
 		require.NoError(t, err)
-		require.NotNil(t, module.Backend)
-		assert.Equal(t, file, module.Backend.Filename)
+		require.Len(t, module.Backends, 1)
+		assert.Equal(t, file, module.Backends[0].At.Filename)
 	}
 }
 

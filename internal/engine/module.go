@@ -1,17 +1,14 @@
 package engine
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io/fs"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/hashicorp/hcl/v2/hclwrite"
 	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
 )
@@ -24,17 +21,50 @@ const (
 	LockFile      = ".terraform.lock.hcl"
 	LocalState    = "terraform.tfstate"
 	ErroredState  = "errored.tfstate"
-	backendRecord = DataDir + "/terraform.tfstate"
+	BackendRecord = DataDir + "/terraform.tfstate"
 )
 
 // Module is what the runner must know of a root module's configuration.
 type Module struct {
 	Files     int             // how many configuration files it has
-	Backend   *hcl.Range      // its backend or cloud block, if it has one
+	Backends  []Declared      // its backend and cloud blocks
+	Providers []Declared      // its provider blocks
 	Ephemeral map[string]bool // the variables that a plan does not record
 	Sensitive map[string]bool // the variables that are marked so
 
 	defaults map[string][]cty.Value // several, where an override file has one too
+}
+
+// Declared is a block that configures a backend or a provider.
+type Declared struct {
+	Type     string
+	Alias    string
+	Settings []string // the names of its arguments and blocks, sorted
+	At       hcl.Range
+}
+
+func declared(block *hcl.Block) Declared {
+	d := Declared{Type: block.Type, At: block.DefRange}
+	if len(block.Labels) > 0 {
+		d.Type = block.Labels[0]
+	}
+	if alias := attribute(block.Body, "alias"); alias.Type() == cty.String {
+		d.Alias = alias.AsString()
+	}
+	// In JSON, blocks count as arguments here.
+	arguments, _ := block.Body.JustAttributes()
+	d.Settings = slices.Collect(maps.Keys(arguments))
+	if body, native := block.Body.(*hclsyntax.Body); native {
+		for _, inner := range body.Blocks {
+			name := inner.Type
+			if name == "dynamic" && len(inner.Labels) > 0 {
+				name = inner.Labels[0]
+			}
+			d.Settings = append(d.Settings, name)
+		}
+	}
+	slices.Sort(d.Settings)
+	return d
 }
 
 // Inspect reads the module in dir, as that engine would. It skips what does not parse: the engine explains it better.
@@ -63,8 +93,11 @@ func Inspect(files fs.FS, dir, engine string) (Module, error) {
 func (m *Module) add(body hcl.Body) {
 	for _, settings := range blocks(body, "terraform") {
 		for _, backend := range append(blocks(settings.Body, "backend", "type"), blocks(settings.Body, "cloud")...) {
-			m.Backend = &backend.DefRange
+			m.Backends = append(m.Backends, declared(backend))
 		}
+	}
+	for _, provider := range blocks(body, "provider", "type") {
+		m.Providers = append(m.Providers, declared(provider))
 	}
 	for _, variable := range blocks(body, "variable", "name") {
 		name := variable.Labels[0]
@@ -121,54 +154,4 @@ func LockedProviders(lockFile []byte) map[string]string {
 		}
 	}
 	return versions
-}
-
-// Backend is the backend that init settled on.
-type Backend struct {
-	Type       string
-	Configured bool // it has settings that do not come from the environment
-}
-
-// RecordedBackend reads which backend the module in dir was initialised with.
-func RecordedBackend(files fs.FS, dir string) (Backend, error) {
-	data, err := fs.ReadFile(files, path.Join(dir, backendRecord))
-	if errors.Is(err, fs.ErrNotExist) {
-		return Backend{Type: "local"}, nil
-	} else if err != nil {
-		return Backend{}, err
-	}
-	var record struct {
-		Backend struct {
-			Type   string
-			Config map[string]json.RawMessage
-		}
-	}
-	record.Backend.Type = "local"
-	if err := json.Unmarshal(data, &record); err != nil {
-		return Backend{}, fmt.Errorf("reading %s: %w", backendRecord, err)
-	}
-	backend := Backend{Type: record.Backend.Type}
-	for _, value := range record.Backend.Config {
-		backend.Configured = backend.Configured || !bytes.Equal(value, []byte("null"))
-	}
-	return backend, nil
-}
-
-// BackendSetting is the content of a file that does what -backend-config=key=value would, and keeps the value out
-// of the arguments. Lists and HCL objects keep their type; a JSON object, such as credentials, stays a string.
-func BackendSetting(key, value string) ([]byte, error) {
-	if key = strings.TrimSpace(key); !hclsyntax.ValidIdentifier(key) {
-		return nil, fmt.Errorf("backendConfig: %q is not the name of a setting", key)
-	}
-	setting := cty.StringVal(value)
-	if strings.HasPrefix(value, "[") || strings.HasPrefix(value, "{") && !json.Valid([]byte(value)) {
-		if expr, diags := hclsyntax.ParseExpression([]byte(value), key, hcl.InitialPos); !diags.HasErrors() {
-			if parsed, diags := expr.Value(nil); !diags.HasErrors() {
-				setting = parsed
-			}
-		}
-	}
-	file := hclwrite.NewEmptyFile()
-	file.Body().SetAttributeValue(key, setting)
-	return file.Bytes(), nil
 }

@@ -51,8 +51,6 @@ func (n node) text() (text string, ok bool) {
 // Leaves lists the strings and numbers in a JSON document. It looks into strings that are JSON themselves, as
 // a plan shows those piece by piece.
 func Leaves(document []byte) (leaves []string) {
-	decoder := json.NewDecoder(bytes.NewReader(document))
-	decoder.UseNumber()
 	var visit func(any)
 	visit = func(value any) {
 		switch value := value.(type) {
@@ -70,8 +68,7 @@ func Leaves(document []byte) (leaves []string) {
 			}
 		}
 	}
-	var value any
-	if decoder.Decode(&value) == nil {
+	if value, err := decode(document); err == nil {
 		visit(value)
 	}
 	return leaves

@@ -7,14 +7,18 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+
+	"tfbot/internal/run"
 )
 
 // State describes a state.
 type State struct {
 	Hash  string // the same for every pull of one version of a state
 	Empty bool   // it has no managed resources
-	// Sensitive lists the values to mask. Only PullState sets it.
-	Sensitive []string
+
+	// Only PullState sets these.
+	Sensitive []string // the values to mask
+	Outputs   run.Outputs
 }
 
 // DescribeState reads what `state pull` printed.

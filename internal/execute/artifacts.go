@@ -1,17 +1,21 @@
 package execute
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"time"
 
 	"tfbot/internal/run"
 	"tfbot/internal/runner"
+	"tfbot/internal/store"
 )
 
 // keep stores those of the artifacts that the runner left.
@@ -72,12 +76,68 @@ func holdsOnlyState(r *run.Run) bool {
 }
 
 func (w *work) restorePlan(ctx context.Context) error {
-	for _, artifact := range []run.Artifact{run.PlanFile, run.PlanJSON, run.TaskFiles} {
+	artifacts := []run.Artifact{run.PlanFile, run.PlanJSON, run.TaskFiles}
+	if w.migrates() {
+		artifacts = []run.Artifact{run.TaskFiles}
+	}
+	for _, artifact := range artifacts {
 		if err := w.restore(ctx, w.run.ID, artifact); err != nil {
 			return fmt.Errorf("restore %s: %w", artifact, err)
 		}
 	}
+	var err error
+	w.job.Taken, err = getJSON[taken](ctx, w.Store, w.run.ID, run.UsedOutputs)
+	return err
+}
+
+func (w *work) keepTaken(ctx context.Context) error {
+	data, err := json.Marshal(w.job.Taken)
+	if err == nil {
+		err = w.Store.PutBlob(ctx, run.UsedOutputs.Blob(w.run.ID), bytes.NewReader(data))
+	}
+	if err != nil {
+		return fmt.Errorf("store %s: %w", run.UsedOutputs, err)
+	}
 	return nil
+}
+
+// getJSON reads a run's artifact. One that was never stored is empty.
+func getJSON[T run.Outputs | taken](ctx context.Context, s *store.Store, runID string, artifact run.Artifact) (values T, err error) {
+	blob, err := s.OpenBlob(ctx, artifact.Blob(runID))
+	if errors.Is(err, run.ErrNotFound) {
+		return nil, nil
+	} else if err == nil {
+		err = errors.Join(json.NewDecoder(blob).Decode(&values), blob.Close())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s of run %s: %w", artifact, runID, err)
+	}
+	return values, nil
+}
+
+// leftOutputs reads the outputs that a job left in dir, if it left any.
+func leftOutputs(dir string, artifact run.Artifact) (outputs run.Outputs, err error) {
+	data, err := os.ReadFile(runner.ArtifactPath(dir, artifact))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err == nil {
+		err = json.Unmarshal(data, &outputs)
+	}
+	return outputs, err
+}
+
+// keepOutputs stores the outputs that the runner left, and returns their hashes together with those given.
+func (w *work) keepOutputs(ctx context.Context, artifact run.Artifact, given run.Hashes) (run.Hashes, error) {
+	outputs, err := leftOutputs(w.job.Dir, artifact)
+	if err != nil || len(outputs) == 0 {
+		return given, err
+	}
+	hashes, err := w.hash(ctx, outputs)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(hashes, given)
+	return hashes, w.keep(ctx, artifact)
 }
 
 func (w *work) pinProviders(ctx context.Context) error {
@@ -97,16 +157,20 @@ func (w *work) restore(ctx context.Context, from string, artifact run.Artifact) 
 		return err
 	}
 	defer func() { err = errors.Join(err, blob.Close()) }()
-	path := runner.ArtifactPath(w.dir(w.run.ID), artifact)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := w.createArtifact(artifact)
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(file, blob)
 	return errors.Join(err, file.Close())
+}
+
+func (w *work) createArtifact(artifact run.Artifact) (*os.File, error) {
+	path := runner.ArtifactPath(w.dir(w.run.ID), artifact)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 }
 
 // removeTree removes a directory even if a script made parts of it read-only, as Go's module cache is.

@@ -54,7 +54,7 @@ func (w *work) equip(ctx context.Context, job *runner.Job) error {
 // stage says whose credentials an operation gets. An unlock run checks out and initialises its commit, which runs
 // that commit's code, so it gets the apply's only if that very code has had them before, by somebody's consent.
 func (w *work) stage(ctx context.Context, op runner.Op) (operator.Stage, error) {
-	if op == runner.OpApply || op == runner.OpRecover {
+	if writesState(op) {
 		return operator.Apply, nil
 	}
 	if op != runner.OpUnlock {

@@ -100,7 +100,7 @@ func (e *Executor) Execute(ctx context.Context, id string) error {
 		return err
 	}
 	// What can fail for a passing reason comes before the claim, which spends an apply.
-	job, err := e.describe(ctx, r)
+	job, err := e.describeOwn(ctx, r)
 	if err != nil && !e.hopeless(r, err) {
 		return err
 	}

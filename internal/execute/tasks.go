@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	"tfbot/internal/run"
 	"tfbot/internal/runner"
@@ -19,7 +20,8 @@ type described struct {
 	ws   *workspace.Workspace
 }
 
-func (e *Executor) describe(ctx context.Context, r *run.Run) (described, error) {
+// describe makes the job for one of a run's workspaces: its own, or one whose state it reads.
+func (e *Executor) describe(ctx context.Context, r *run.Run, target run.Target) (described, error) {
 	tracked, err := e.Store.Repo(ctx, r.Subject.Repo)
 	if err != nil {
 		return described{}, err
@@ -28,25 +30,42 @@ func (e *Executor) describe(ctx context.Context, r *run.Run) (described, error) 
 	if err != nil {
 		return described{}, err
 	}
-	ws, err := repo.Workspace(ctx, r.Target)
+	ws, err := repo.Workspace(ctx, target)
 	if err != nil {
 		return described{}, err
 	}
-	// Recovery must not wait for GitHub: it can do without a token unless the checkout is gone and has submodules.
-	token, err := e.GitHub.RunToken(ctx, tracked.Repo, e.Operator.Modules(tracked.Repo, ws.Name))
-	if err != nil && r.Status != run.Applying {
-		return described{}, fmt.Errorf("get a token to fetch with: %w", err)
-	}
 	return described{repo: tracked.Repo, ws: ws, Job: runner.Job{
-		Dir: e.dir(r.ID), Repo: tracked.Repo.FullName(), Pull: r.Subject.Pull(),
-		Mirror: repo.Dir(), Commit: r.Target.Revision.Commit, Head: r.Head,
-		Workspace: ws.Workspace, Destroy: r.Target.Destroy, Options: r.Options, LockID: r.Unlock,
-		Env: e.Env.Vars, Secrets: e.Env.Secrets, GitHubURL: e.GitHub.URL(), GitHubToken: token,
+		Repo: tracked.Repo.FullName(), Pull: r.Subject.Pull(), Mirror: repo.Dir(), Commit: target.Revision.Commit, Head: r.Head,
+		Workspace: ws.Workspace, Env: e.Env.Vars, Secrets: e.Env.Secrets, GitHubURL: e.GitHub.URL(),
 	}}, nil
+}
+
+func (e *Executor) describeOwn(ctx context.Context, r *run.Run) (described, error) {
+	job, err := e.describe(ctx, r, r.Target)
+	if err != nil {
+		return job, err
+	}
+	job.Dir, job.Destroy, job.Options, job.LockID = e.dir(r.ID), r.Target.Destroy, r.Options, r.Unlock
+	// Recovery must not wait for GitHub: it can do without a token unless the checkout is gone and has submodules.
+	if err := e.addToken(ctx, &job); err != nil && r.Status != run.Applying {
+		return described{}, err
+	}
+	return job, nil
+}
+
+func (e *Executor) addToken(ctx context.Context, job *described) (err error) {
+	if job.GitHubToken, err = e.GitHub.RunToken(ctx, job.repo, e.Operator.Modules(job.repo, job.ws.Name)); err != nil {
+		return fmt.Errorf("get a token to fetch with: %w", err)
+	}
+	return nil
 }
 
 // notStarted is an error from before the runner was started, so that no task can have run.
 type notStarted struct{ error }
+
+func writesState(op runner.Op) bool {
+	return op == runner.OpApply || op == runner.OpRecover || op == runner.OpMigrate
+}
 
 // runTasks runs one operation, and streams its output to the artifact log, if one is named.
 func (w *work) runTasks(ctx context.Context, op runner.Op, log run.Artifact) (runner.Result, error) {
@@ -57,7 +76,7 @@ func (w *work) runTasks(ctx context.Context, op runner.Op, log run.Artifact) (ru
 	}
 	if w.state != nil {
 		var err error
-		if job.State, err = w.state.Grant(ctx, w.run, op == runner.OpApply || op == runner.OpRecover); err != nil {
+		if job.State, err = w.state.Grant(ctx, w.run, writesState(op)); err != nil {
 			return runner.Result{}, &notStarted{fmt.Errorf("open the state to the run: %w", err)}
 		}
 	}
@@ -71,13 +90,10 @@ func (w *work) runTasks(ctx context.Context, op runner.Op, log run.Artifact) (ru
 	if err != nil {
 		return runner.Result{}, &notStarted{fmt.Errorf("store the run's output: %w", err)}
 	}
-	tasks, stop := context.WithCancel(ctx)
-	var watcher sync.WaitGroup
-	watcher.Go(func() { w.watch(tasks, stop) })
+	tasks, stop := w.watched(ctx)
 	sink := &sink{work: w, output: output}
 	result, err := w.Runner.Run(tasks, job, func(event run.Event) { sink.take(storing, event) })
 	stop()
-	watcher.Wait()
 	if closeErr := output.Close(); sink.err == nil {
 		sink.err = closeErr
 	}
@@ -86,6 +102,31 @@ func (w *work) runTasks(ctx context.Context, op runner.Op, log run.Artifact) (ru
 		w.Log.ErrorContext(ctx, "could not store a run's progress", "run", w.run.ID, "error", sink.err)
 	}
 	return result, err
+}
+
+const cancelPoll = 200 * time.Millisecond
+
+// watched returns a context that ends once the run is to be cancelled, or has gone to another worker.
+func (w *work) watched(parent context.Context) (_ context.Context, release func()) {
+	ctx, stop := context.WithCancel(parent)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		tick := time.NewTicker(cancelPoll)
+		defer tick.Stop()
+		for ctx.Err() == nil {
+			select {
+			case <-ctx.Done():
+			case <-tick.C:
+				if r, err := w.Store.Run(ctx, w.run.ID); err == nil && (r.Cancel != "" || r.Lease != w.run.Lease) {
+					stop()
+				}
+			}
+		}
+	})
+	return ctx, func() {
+		stop()
+		watcher.Wait()
+	}
 }
 
 // maxLog bounds what one run can add to the database. A failure's last lines are kept apart from it.

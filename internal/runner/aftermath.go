@@ -30,7 +30,7 @@ func (s *session) afterApply(applyErr error, aftermath *run.Aftermath) error {
 	// What follows is no part of the task: not of its output in the Failure, nor of its patience with the backend.
 	taskLog := s.log
 	taskLog.flush()
-	s.log, s.task = newTaskLog(s.masker, s.emit), ""
+	s.log, s.task = newTaskLog(s.masker, s.job.Workspace.Outputs, s.emit), ""
 	defer func() {
 		s.log.flush()
 		s.log, s.task = taskLog, run.ApplyTask
@@ -148,12 +148,7 @@ func (s *session) recoverApply(ctx context.Context, aftermath *run.Aftermath) er
 }
 
 func (s *session) unlock(ctx context.Context) error {
-	if err := s.prepare(ctx); err != nil {
-		return err
-	}
-	s.log.restart()
-	s.task = ""
-	if err := errors.Join(s.findEngine(), s.checkBackend()); err != nil {
+	if err := s.reach(ctx); err != nil {
 		return err
 	}
 	held, err := s.engine.HeldLock(ctx, s.call())

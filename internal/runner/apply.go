@@ -60,10 +60,13 @@ func (s *session) apply(ctx context.Context, result *Result) error {
 	if err != nil {
 		return err
 	}
-	if !s.scripted(run.PostApply) {
-		return nil
+	if s.scripted(run.PostApply) {
+		return s.doBody(ctx, run.PostApply, s.postApply)
 	}
-	return s.doBody(ctx, run.PostApply, s.postApply)
+	if len(s.job.Plan.Outputs) > 0 || s.scripted(run.ApplyTask) {
+		s.noteOutputs()
+	}
+	return nil
 }
 
 func (s *session) checkPlanFile(name, otherwise string) error {
@@ -178,7 +181,7 @@ func (s *session) applyPlan(ctx context.Context, call engine.Call) (err error) {
 }
 
 func (s *session) postApply(ctx context.Context) error {
-	outputs, err := s.engine.Outputs(ctx, s.call())
+	outputs, err := s.readOutputs(ctx)
 	if err != nil {
 		return err
 	}

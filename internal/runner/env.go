@@ -33,6 +33,10 @@ func (s *session) env() engine.Env {
 			"TF_HTTP_ADDRESS": state.Address, "TF_HTTP_LOCK_ADDRESS": state.Address, "TF_HTTP_UNLOCK_ADDRESS": state.Address,
 			"TF_HTTP_USERNAME": state.Username, "TF_HTTP_PASSWORD": state.Password,
 		})
+		if s.job.Op == OpMigrate {
+			// The state replaces an empty one of another lineage. The runner and the engine both check that it is no more.
+			env["TF_HTTP_ADDRESS"] += "?force=true"
+		}
 		if s.task == run.ApplyTask {
 			// Five minutes, in which a server that died can come back and take the state.
 			env["TF_HTTP_RETRY_MAX"] = cmp.Or(env["TF_HTTP_RETRY_MAX"], "100")

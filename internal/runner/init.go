@@ -7,16 +7,16 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strings"
 
 	"tfbot/internal/engine"
 	"tfbot/internal/run"
 )
 
-// Of several override files, the last by name wins.
+// The files that give a module its refs and named providers.
 const (
-	overrideFile = "zzz_tfbot_override.tf"
-	override     = "terraform {\n  backend \"http\" {}\n}\n"
+	additionsFile = "zzz_tfbot.tf.json"
+	overridesFile = "zzz_tfbot_override.tf.json"
+	refsFile      = "refs.tfvars.json"
 )
 
 // prepare runs the tasks up to postinit.
@@ -33,8 +33,18 @@ func (s *session) prepare(ctx context.Context) error {
 	return s.do(ctx, run.PostInit, nil)
 }
 
+// reach prepares for commands that belong to no task.
+func (s *session) reach(ctx context.Context) error {
+	if err := s.prepare(ctx); err != nil {
+		return err
+	}
+	s.log.restart()
+	s.task = ""
+	return errors.Join(s.findEngine(), s.checkBackend())
+}
+
 func (s *session) initialise(ctx context.Context) error {
-	for _, step := range []func() error{s.checkModule, s.listBackendFiles, s.pinProviders} {
+	for _, step := range []func() error{s.completeModule, s.listBackendFiles, s.pinProviders} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -45,27 +55,15 @@ func (s *session) initialise(ctx context.Context) error {
 	if s.scripted(run.Init) {
 		err = s.runScriptWith(ctx, call)
 	} else if err = s.findEngine(); err == nil {
-		err = s.engine.Init(ctx, call, s.carried.BackendFiles)
+		err = s.engine.Init(ctx, call, s.backendFiles())
 	}
 	if err != nil {
 		return err
 	}
-	// `workspace select` fails for a new workspace, and `workspace new` locks and writes. Both come down to this file.
-	if name := s.terraformWorkspace(); name != defaultWorkspace {
-		if err := place(s.repo, s.inModule(engine.WorkspaceFile), 0o644, strings.NewReader(name)); err != nil {
-			return err
-		}
+	if err := errors.Join(s.selectWorkspace(), s.checkBackend()); err != nil || !s.rehearsing() {
+		return err
 	}
-	return s.checkBackend()
-}
-
-const defaultWorkspace = "default"
-
-func (s *session) terraformWorkspace() string {
-	if name := s.job.Workspace.TerraformWorkspace; name != "" {
-		return name
-	}
-	return defaultWorkspace
+	return s.loadCopy(ctx)
 }
 
 func (s *session) inspect() (engine.Module, error) {
@@ -80,59 +78,39 @@ func (s *session) inspect() (engine.Module, error) {
 	return module, nil
 }
 
-// checkModule refuses what would plan against the wrong state, and points a module with no backend at the bot's.
-func (s *session) checkModule() error {
+// completeModule adds the backend, the providers and the values that the module gets from the bot. It refuses what
+// would plan against the wrong state.
+func (s *session) completeModule() error {
 	module, err := s.inspect()
 	if err != nil {
 		return err
 	}
-	_, stateErr := s.repo.Lstat(s.inModule(engine.LocalState))
-	switch {
-	case module.Files == 0 && !s.scripted(run.Init):
-		// With the override alone it would be a valid module, whose plan destroys everything.
+	if module.Files == 0 && !s.scripted(run.Init) {
+		// With the bot's files alone it would be a valid module, whose plan destroys everything.
 		return errors.New("the module has no Terraform files")
-	case s.job.State == nil:
-		return nil
-	case module.Backend != nil:
-		return problemError{run.Problem{
-			Path: module.Backend.Filename, Line: module.Backend.Start.Line,
-			Message: "the module declares a backend, but tfbot keeps this workspace's state; a backend must be in the repository's own files, or be named by backendConfig",
-		}}
-	case len(s.job.Workspace.BackendConfig) > 0:
-		return errors.New("backendConfig is set, but the module declares no backend")
-	case s.terraformWorkspace() != defaultWorkspace:
-		return errors.New("terraformWorkspace needs a backend in the module: the state that tfbot keeps has no named workspaces")
-	case stateErr == nil:
-		return problemError{run.Problem{
-			Path:    engine.LocalState,
-			Message: "the module holds a terraform.tfstate: bring it in with `tfbot state push`, and remove it from the repository",
-		}}
 	}
-	return place(s.repo, s.inModule(overrideFile), 0o644, strings.NewReader(override))
+	if err := s.checkOwnBackend(module); err != nil {
+		return err
+	}
+	return errors.Join(s.imposeBackend(), s.wire(module))
 }
 
-// listBackendFiles gives each key=value a file of its own, which keeps their order among the files.
-func (s *session) listBackendFiles() error {
-	for i, entry := range s.job.Workspace.BackendConfig {
-		file, err := s.backendFile(i, entry)
-		if err != nil {
-			return err
+func (s *session) wire(module engine.Module) error {
+	wiring, err := module.Wire(s.job.Workspace, s.job.Taken)
+	if clash, ok := errors.AsType[*engine.Clash](err); ok {
+		return problemAt(clash.Block, clash.Message)
+	}
+	for name, content := range map[string][]byte{additionsFile: wiring.Additions, overridesFile: wiring.Overrides} {
+		if err == nil && content != nil {
+			err = place(s.repo, s.inModule(name), 0o644, bytes.NewReader(content))
 		}
-		s.carried.BackendFiles = append(s.carried.BackendFiles, file)
 	}
-	return nil
-}
-
-func (s *session) backendFile(index int, entry string) (string, error) {
-	key, value, isSetting := strings.Cut(entry, "=")
-	if !isSetting {
-		return entry, s.checkInside("the backend file", entry)
+	if err != nil || wiring.Variables == nil {
+		return err
 	}
-	data, err := engine.BackendSetting(key, value)
-	if err != nil {
-		return "", err
-	}
-	return s.generate(fmt.Sprintf("%d.tfbackend", index+1), data)
+	file, err := s.generate(refsFile, wiring.Variables)
+	s.carried.VarFiles = append(s.carried.VarFiles, file)
+	return err
 }
 
 // pinProviders installs the lock file of an earlier plan, if the server has left one.
@@ -144,19 +122,4 @@ func (s *session) pinProviders() error {
 		return err
 	}
 	return place(s.repo, s.inModule(engine.LockFile), 0o644, bytes.NewReader(pinned))
-}
-
-// checkBackend makes sure that the state is where the bot believes it to be. An override file or a script can
-// move it.
-func (s *session) checkBackend() error {
-	backend, err := engine.RecordedBackend(taskFS{s.repo}, s.carried.Module)
-	switch {
-	case err != nil:
-		return err
-	case s.job.State != nil && (backend.Type != "http" || backend.Configured):
-		return fmt.Errorf("tfbot keeps this workspace's state, but the module was initialised with another backend (%s)", backend.Type)
-	case backend.Type == "local":
-		return errors.New("the module was initialised with the local backend, whose state would be lost after the run: declare a remote backend, or none for tfbot to keep the state")
-	}
-	return nil
 }

@@ -12,13 +12,15 @@ import (
 // Op is what a job does.
 type Op string
 
-// The operations. Apply and Recover start from the artifacts of a Plan, in the same directory.
+// The operations. Apply, Recover and Migrate start from the artifacts of a Plan, in the same directory.
 const (
 	OpPlan    Op = "plan"
 	OpApply   Op = "apply"
 	OpRecover Op = "recover" // after an apply lost its supervisor: save what can be saved, and look for a state lock
 	OpUnlock  Op = "unlock"  // free one state lock
 	OpOutputs Op = "outputs" // leave the outputs that the state has now as the artifact AppliedOutputs
+	OpPull    Op = "pull"    // leave the state as the artifact MigratedState
+	OpMigrate Op = "migrate" // save the artifact MigratedState as the state, in place of applying a plan that was Migrating
 )
 
 // Job is all that a runner is told.
@@ -36,6 +38,8 @@ type Job struct {
 	Options   run.PlanOptions  `json:"options"`
 	// Taken holds the outputs that the workspace takes from others, by the other's name.
 	Taken map[string]run.Outputs `json:"taken,omitempty"`
+	// Missing is an output, as WORKSPACE.OUTPUT, that a destroy lacks. It can go on only if there is nothing to destroy.
+	Missing string `json:"missing,omitempty"`
 
 	Env     map[string]string `json:"env,omitempty"`     // what tasks get from the server
 	Secrets []string          `json:"secrets,omitempty"` // values to mask in all output
@@ -46,10 +50,17 @@ type Job struct {
 
 	GitHubURL   string     `json:"githubURL"`
 	GitHubToken string     `json:"githubToken,omitempty"` // for fetching from that host alone
-	State       *KeptState `json:"state,omitempty"`       // nil if the module has a backend of its own
+	State       *KeptState `json:"state,omitempty"`       // nil if Terraform reaches the state by itself
 
-	Plan   *run.Plan `json:"plan,omitempty"`   // for OpApply and OpRecover
+	Plan   *run.Plan `json:"plan,omitempty"`   // for OpApply, OpRecover and OpMigrate
 	LockID string    `json:"lockID,omitempty"` // for OpUnlock
+
+	// Migrating has OpPlan plan against the artifact MigratedState, and leave the workspace's backend alone.
+	Migrating bool `json:"migrating,omitempty"`
+	// AskLock has OpPull report a lock on the state, in the Aftermath. Asking takes the lock for a moment.
+	AskLock bool `json:"askLock,omitempty"`
+	// Replaceable is the Plan.StateHash of each copy that earlier migrations left where OpMigrate writes.
+	Replaceable []string `json:"replaceable,omitempty"`
 }
 
 // KeptState is how Terraform reaches a state that the bot keeps.

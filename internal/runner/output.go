@@ -10,6 +10,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"tfbot/internal/config"
 	"tfbot/internal/engine"
 	"tfbot/internal/mask"
 	"tfbot/internal/run"
@@ -57,7 +58,8 @@ type taskLog struct {
 	mu     sync.Mutex
 	masked *mask.Writer
 	sink   eventWriter
-	back   *holdback // nil unless output is being held back
+	back   *holdback           // nil unless output is being held back
+	hider  *engine.OutputHider // nil if every output is shown
 }
 
 type eventWriter struct {
@@ -72,9 +74,12 @@ func (w *eventWriter) Write(p []byte) (int, error) {
 	return w.tail.Write(p)
 }
 
-func newTaskLog(masker *mask.Masker, emit func(run.Event)) *taskLog {
+func newTaskLog(masker *mask.Masker, outputs config.Outputs, emit func(run.Event)) *taskLog {
 	l := &taskLog{sink: eventWriter{emit: emit}}
 	l.masked = masker.Writer(&l.sink)
+	if len(outputs.Include)+len(outputs.Omit) > 0 {
+		l.hider = engine.HideOutputs(outputs.Exposes)
+	}
 	return l
 }
 
@@ -84,6 +89,9 @@ func (l *taskLog) Write(p []byte) (int, error) {
 	pass := p
 	if l.back != nil {
 		pass = l.back.filter(p)
+	}
+	if l.hider != nil {
+		pass = l.hider.Filter(pass)
 	}
 	_, err := l.masked.Write(pass)
 	return len(p), err
@@ -109,6 +117,9 @@ func (l *taskLog) use(masker *mask.Masker) {
 }
 
 func (l *taskLog) flush() {
+	if l.hider != nil {
+		_, _ = l.masked.Write(l.hider.Rest())
+	}
 	_ = l.masked.Close() // an eventWriter never fails
 }
 

@@ -28,26 +28,62 @@ type draft struct {
 	changes   bool
 }
 
-func (s *session) plan(ctx context.Context) (*run.Plan, error) {
-	for _, old := range []run.Artifact{run.PlanFile, run.PlanText, run.PlanJSON, run.TaskFiles} {
+func (s *session) plan(ctx context.Context, result *Result) (err error) {
+	for _, old := range []run.Artifact{run.PlanFile, run.PlanText, run.PlanJSON, run.TaskFiles, run.PlannedOutputs} {
 		if err := os.RemoveAll(s.artifact(old)); err != nil {
-			return nil, err
+			return err
 		}
 	}
+	if s.job.Missing != "" {
+		return s.planNothing(ctx, result)
+	}
 	if err := s.prepare(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	if err := s.do(ctx, run.PrePlan, nil); err != nil {
-		return nil, err
+		return err
 	}
 	var d draft
 	if err := s.doBody(ctx, run.PlanTask, func(ctx context.Context) error { return s.makeDraft(ctx, &d) }); err != nil {
-		return nil, err
+		return err
 	}
 	if err := s.do(ctx, run.PostPlan, nil); err != nil {
-		return nil, err
+		return err
 	}
-	return s.finish(ctx, &d)
+	result.Plan, err = s.finish(ctx, &d)
+	return err
+}
+
+// planNothing stands in for the plan of a destroy that lacks a value, if there is nothing to destroy.
+func (s *session) planNothing(ctx context.Context, result *Result) error {
+	if err := s.reach(ctx); err != nil {
+		return err
+	}
+	state, err := s.plannedState(ctx)
+	if err != nil {
+		return err
+	}
+	if !state.Empty {
+		result.Failure = MissingOutput(s.job.Missing)
+		return nil
+	}
+	plan := &run.Plan{Engine: s.engine.Name, StateHash: state.Hash, StateEmpty: true, Summary: s.summary}
+	if err := s.leavePlan(ctx, plan, "No changes. The state has no resources to destroy.", []byte(`{"format_version":"1.2","planned_values":{}}`)); err != nil {
+		return err
+	}
+	result.Plan = plan
+	return nil
+}
+
+// plannedState describes the state that a plan starts from.
+func (s *session) plannedState(ctx context.Context) (engine.State, error) {
+	state, err := s.engine.PullState(ctx, s.call())
+	if s.learn(state.Sensitive); err != nil || !s.rehearsing() {
+		return state, err
+	}
+	old, err := s.oldState()
+	state.Hash = old.Hash
+	return state, err
 }
 
 func (s *session) planRequest() engine.PlanRequest {
@@ -60,10 +96,9 @@ func (s *session) makeDraft(ctx context.Context, d *draft) (err error) {
 		return err
 	}
 	// Before the plan: if the state moves on meanwhile, the plan then counts as stale.
-	if d.state, err = s.engine.PullState(ctx, s.call()); err != nil {
+	if d.state, err = s.plannedState(ctx); err != nil {
 		return err
 	}
-	s.learn(d.state.Sensitive)
 	s.log.hold(planValues)
 	defer s.log.release()
 	file := s.scratchPath(planFile)
@@ -146,20 +181,28 @@ func (s *session) finish(ctx context.Context, d *draft) (*run.Plan, error) {
 	if !d.exitKnown {
 		plan.HasChanges = summary.Counts != run.Counts{} || !engine.SaysNoChanges(d.text)
 	}
-	if plan.Version, err = s.engine.Version(ctx, s.call()); err != nil {
+	if err := s.forecastOutputs(d, plan); err != nil {
 		return nil, err
 	}
-	if plan.Providers, err = s.saveLockFile(); err != nil {
-		return nil, err
-	}
-	if plan.FilesHash, err = s.saveTaskFiles(ctx); err != nil {
-		return nil, fmt.Errorf("saving the plan's files: %w", err)
-	}
-	text := s.masker.String(engine.Actions(d.text))
-	if err := errors.Join(replaceFile(s.artifact(run.PlanText), []byte(text)), replaceFile(s.artifact(run.PlanJSON), d.json)); err != nil {
+	if err := s.leavePlan(ctx, plan, d.text, d.json); err != nil {
 		return nil, err
 	}
 	return plan, nil
+}
+
+// leavePlan leaves what goes with a plan file, and notes in the plan what it takes to apply it.
+func (s *session) leavePlan(ctx context.Context, plan *run.Plan, text string, planJSON []byte) (err error) {
+	if plan.Version, err = s.engine.Version(ctx, s.call()); err != nil {
+		return err
+	}
+	if plan.Providers, err = s.saveLockFile(); err != nil {
+		return err
+	}
+	if plan.FilesHash, err = s.saveTaskFiles(ctx); err != nil {
+		return fmt.Errorf("saving the plan's files: %w", err)
+	}
+	text = s.masker.String(string(engine.HideOutputs(s.job.Workspace.Outputs.Exposes).Filter([]byte(engine.Actions(text)))))
+	return errors.Join(replaceFile(s.artifact(run.PlanText), []byte(text)), replaceFile(s.artifact(run.PlanJSON), planJSON))
 }
 
 func (s *session) saveLockFile() (providers map[string]string, err error) {

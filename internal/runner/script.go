@@ -91,7 +91,7 @@ func (s *session) describeTask(env engine.Env) {
 	}
 	// A script that runs the engine itself must not lose the workspace's settings, or those of /plan.
 	if s.task == run.Init {
-		env.AddArgs("init", engine.BackendArgs(s.carried.BackendFiles)...)
+		env.AddArgs("init", engine.BackendArgs(s.backendFiles())...)
 	}
 	if s.task == run.PlanTask || s.task == run.PostPlan {
 		env.AddArgs("plan", append(engine.VarFileArgs(s.carried.VarFiles), s.planRequest().Args()...)...)

@@ -41,6 +41,13 @@ func (j Job) masker() *mask.Masker {
 		}
 	}
 	parts = slices.DeleteFunc(parts, func(part string) bool { return len(part) < minCredential })
+	for _, outputs := range j.Taken {
+		for _, output := range outputs {
+			if output.Sensitive {
+				parts = append(parts, engine.Leaves(output.Value)...)
+			}
+		}
+	}
 	return mask.New(secrets...).WithSensitive(parts...)
 }
 

@@ -70,7 +70,7 @@ func newSession(attended context.Context, r request, emit func(run.Event)) *sess
 	masker := r.Job.masker()
 	return &session{
 		job: r.Job, grace: r.Grace, policy: r.Sandbox, attended: attended, emit: emit,
-		masker: masker, log: newTaskLog(masker, emit), files: engine.Env{},
+		masker: masker, log: newTaskLog(masker, r.Job.Workspace.Outputs, emit), files: engine.Env{},
 	}
 }
 
@@ -113,13 +113,12 @@ func (s *session) inDir(ctx context.Context, result *Result) error {
 }
 
 func (s *session) operate(ctx context.Context, result *Result) (err error) {
-	if s.job.Plan == nil && (s.job.Op == OpApply || s.job.Op == OpRecover) {
+	if s.job.Plan == nil && (s.job.Op == OpApply || s.job.Op == OpRecover || s.job.Op == OpMigrate) {
 		return fmt.Errorf("a job to %s needs a plan", s.job.Op)
 	}
 	switch s.job.Op {
 	case OpPlan:
-		result.Plan, err = s.plan(ctx)
-		return err
+		return s.plan(ctx, result)
 	case OpApply:
 		return s.apply(ctx, result)
 	case OpRecover:
@@ -127,6 +126,15 @@ func (s *session) operate(ctx context.Context, result *Result) (err error) {
 		return s.recoverApply(ctx, result.Aftermath)
 	case OpUnlock:
 		return s.unlock(ctx)
+	case OpOutputs:
+		if err = s.reach(ctx); err == nil {
+			_, err = s.readOutputs(ctx)
+		}
+		return err
+	case OpPull:
+		return s.pull(ctx, result)
+	case OpMigrate:
+		return s.migrate(ctx, result)
 	}
 	return fmt.Errorf("unknown operation %q", s.job.Op)
 }
@@ -211,7 +219,7 @@ func (s *session) scripted(task run.Task) bool {
 }
 
 func (s *session) taskGrace() time.Duration {
-	if slices.Contains(run.ApplyTasks(), s.task) {
+	if slices.Contains(run.ApplyTasks(), s.task) || s.job.Op == OpMigrate {
 		return s.grace
 	}
 	return min(planGrace, s.grace)

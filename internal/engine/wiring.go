@@ -1,0 +1,167 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"tfbot/internal/config"
+	"tfbot/internal/run"
+)
+
+// Wiring is what gives a module its refs and its named providers. Each part is a file in JSON, or nil. In that syntax
+// the engine tells a nested block from an argument by the provider's schema, which only it has.
+type Wiring struct {
+	Additions []byte // blocks that the module lacks
+	Overrides []byte // what is merged into blocks that it has
+	Variables []byte
+}
+
+// A Clash is a setting that both the module and tfbot.yaml give. Neither is taken to be the one that was meant.
+type Clash struct {
+	Block   Declared
+	Message string
+}
+
+func (c *Clash) Error() string { return c.Message }
+
+// configFile is a configuration file in JSON.
+type configFile struct {
+	Providers map[string][]map[string]any `json:"provider,omitempty"`
+	Variables map[string]sensitiveMark    `json:"variable,omitempty"`
+}
+
+type sensitiveMark struct {
+	Sensitive bool `json:"sensitive"`
+}
+
+func newConfigFile() configFile {
+	return configFile{map[string][]map[string]any{}, map[string]sensitiveMark{}}
+}
+
+type wirer struct {
+	taken                map[string]run.Outputs
+	additions, overrides configFile
+	values               map[string]any
+}
+
+// Wire connects the module to what its workspace takes from others. A ref with no value is left unset.
+func (m Module) Wire(ws config.Workspace, taken map[string]run.Outputs) (wiring Wiring, err error) {
+	w := wirer{taken, newConfigFile(), newConfigFile(), map[string]any{}}
+	for variable, ref := range ws.Refs {
+		output := run.Output{Value: ref.ID}
+		if ref.Workspace != "" {
+			output = taken[ref.Workspace][ref.Output]
+		}
+		if output.Value != nil {
+			w.values[variable] = output.Value
+		}
+		// The engine then hides all that is computed from it too, which masking cannot.
+		if _, declared := m.defaults[variable]; declared && output.Sensitive {
+			w.overrides.Variables[variable] = sensitiveMark{true}
+		}
+	}
+	for _, provider := range ws.Providers {
+		into := w.additions
+		if has, err := m.hasProvider(provider); err != nil {
+			return Wiring{}, err
+		} else if has {
+			into = w.overrides
+		}
+		into.Providers[provider.Type] = append(into.Providers[provider.Type], w.fields(provider.Config))
+	}
+	if wiring.Additions, err = encode(w.additions); err != nil {
+		return Wiring{}, err
+	}
+	if wiring.Overrides, err = encode(w.overrides); err != nil {
+		return Wiring{}, err
+	}
+	wiring.Variables, err = encode(w.values)
+	return wiring, err
+}
+
+// encode indents, so that an error quotes one setting and not all of them.
+func encode[T configFile | map[string]any](content T) ([]byte, error) {
+	data, err := json.MarshalIndent(content, "", "  ")
+	if err != nil || string(data) == "{}" {
+		return nil, err
+	}
+	return append(data, '\n'), nil
+}
+
+// hasProvider reports whether the module has a block for a named provider to be merged into.
+func (m Module) hasProvider(named config.Block) (has bool, err error) {
+	alias, _ := node(named.Config["alias"].Literal).text()
+	for _, own := range m.Providers {
+		if own.Type != named.Type || own.Alias != alias {
+			continue
+		}
+		has = true
+		for _, setting := range own.Settings {
+			if _, both := named.Config[setting]; both && setting != "alias" {
+				return true, &Clash{own, fmt.Sprintf("%s is set both here and by the provider %q in tfbot.yaml; remove one, or give one an alias", setting, named.Name)}
+			}
+		}
+	}
+	return has, nil
+}
+
+// plainText keeps a string from being read as a template.
+var plainText = strings.NewReplacer("${", "$${", "%{", "%%{")
+
+func (w wirer) fields(fields map[string]config.Value) map[string]any {
+	members := map[string]any{}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		members[plainText.Replace(name)] = w.value(fields[name])
+	}
+	return members
+}
+
+func (w wirer) value(v config.Value) any {
+	output := run.Output{Value: v.Literal}
+	switch {
+	case v.Ref != nil:
+		output = w.taken[v.Ref.Workspace][v.Ref.Output]
+	case v.List != nil:
+		elements := make([]any, len(v.List))
+		for i, element := range v.List {
+			elements[i] = w.value(element)
+		}
+		return elements
+	case v.Literal == nil:
+		return w.fields(v.Fields)
+	}
+	value, _ := decode(output.Value) // nil if there is none
+	return w.constant(value, output.Sensitive)
+}
+
+// constant escapes a decoded value in place. Each part of a sensitive one goes through a variable of its own, so it
+// is in no configuration file for an error or a plan to quote, and the whole can still be a nested block.
+func (w wirer) constant(value any, sensitive bool) any {
+	switch value := value.(type) {
+	case nil:
+		return nil
+	case []any:
+		for i, element := range value {
+			value[i] = w.constant(element, sensitive)
+		}
+		return value
+	case map[string]any:
+		members := map[string]any{}
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			members[plainText.Replace(key)] = w.constant(value[key], sensitive)
+		}
+		return members
+	}
+	if sensitive {
+		variable := fmt.Sprint("tfbot_secret_", len(w.additions.Variables)+1)
+		w.additions.Variables[variable], w.values[variable] = sensitiveMark{true}, value
+		return "${var." + variable + "}"
+	}
+	if text, ok := value.(string); ok {
+		return plainText.Replace(text)
+	}
+	return value
+}

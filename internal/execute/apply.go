@@ -1,0 +1,139 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"tfbot/internal/run"
+	"tfbot/internal/runner"
+)
+
+func (w *work) apply(ctx context.Context) (outcome, error) {
+	if err := w.prepareApply(ctx); err != nil {
+		return failed(run.ApplyFailed, err), nil
+	}
+	if err := w.checkTaken(ctx); err != nil {
+		return w.stale(ctx, err)
+	}
+	op, done := runner.OpApply, run.Applied
+	if w.migrates() {
+		op, done = runner.OpMigrate, run.Migrated
+		if err := w.prepareMigration(ctx); err != nil {
+			return failed(run.ApplyFailed, err), ctx.Err()
+		}
+	}
+	result, err := w.runTasks(ctx, op, run.ApplyLog)
+	var early *notStarted
+	switch {
+	case ctx.Err() != nil:
+		return outcome{}, ctx.Err()
+	case errors.As(err, &early):
+		return failed(run.ApplyFailed, err), nil
+	case err != nil:
+		return w.recoverApply(ctx, "the runner died during the apply: "+err.Error())
+	case result.Stale:
+		return outcome{status: run.Stale}, nil
+	case result.Failure != nil:
+		return w.wrapUp(ctx, outcome{run.ApplyFailed, result})
+	}
+	return w.wrapUp(ctx, outcome{done, result})
+}
+
+// stale ends an apply before its first task. If the cause is a failure that lasts, the next plan will show it.
+func (w *work) stale(ctx context.Context, why error) (outcome, error) {
+	if err := w.Store.PutBlob(ctx, run.ApplyLog.Blob(w.run.ID), strings.NewReader("tfbot: "+why.Error()+".\n")); err != nil {
+		w.Log.WarnContext(ctx, "could not store why a plan is stale", "run", w.run.ID, "error", err)
+	}
+	return outcome{status: run.Stale}, ctx.Err()
+}
+
+func (w *work) prepareApply(ctx context.Context) error {
+	if w.unprepared != nil {
+		return w.unprepared
+	}
+	if err := removeTree(w.dir(w.run.ID)); err != nil {
+		return err
+	}
+	return w.restorePlan(ctx)
+}
+
+// recoverApply settles an apply whose outcome is unknown. It never applies.
+func (w *work) recoverApply(ctx context.Context, why string) (outcome, error) {
+	end := failed(run.Interrupted, errors.New(why))
+	if w.migrates() {
+		end.Failure.Message += "; the state is whole in its old place, and moving it again is safe"
+		return w.wrapUp(ctx, end)
+	}
+	err := w.unprepared
+	if err == nil {
+		err = w.restorePlan(ctx)
+	}
+	if err == nil {
+		var result runner.Result
+		result, err = w.rescue(ctx)
+		if end.Aftermath = result.Aftermath; result.Failure != nil {
+			err = errors.New(result.Failure.Message)
+		}
+	}
+	if ctx.Err() != nil {
+		return outcome{}, ctx.Err()
+	}
+	if err != nil {
+		end.Failure.Message += "; looking for a state lock failed: " + err.Error()
+	}
+	return w.wrapUp(ctx, end)
+}
+
+// rescue has a runner save what it can. A Terraform that gave up saving to a dead server has left its lock there
+// too. The file that it wrote instead shows that it has ended, so that lock alone is freed without asking.
+func (w *work) rescue(ctx context.Context) (runner.Result, error) {
+	result, err := w.runTasks(ctx, runner.OpRecover, "")
+	if err != nil || w.state == nil || result.Aftermath == nil || !result.Aftermath.StateUnsaved {
+		return result, err
+	}
+	lock, err := w.state.LockOf(ctx, w.run.ID)
+	if err != nil || lock == "" {
+		return result, err
+	}
+	if err := w.state.ForceUnlock(ctx, lock); err != nil {
+		return result, err
+	}
+	return w.runTasks(ctx, runner.OpRecover, "")
+}
+
+// wrapUp secures what an apply left behind.
+func (w *work) wrapUp(ctx context.Context, end outcome) (outcome, error) {
+	looked := end.Aftermath != nil || end.status != run.Interrupted || w.migrates()
+	if end.Aftermath == nil {
+		end.Aftermath = &run.Aftermath{}
+	}
+	if end.status == run.Applied {
+		end.Aftermath.Outputs = w.appliedOutputs(ctx)
+	}
+	if end.status == run.Applied || end.status == run.Migrated {
+		return end, nil
+	}
+	return end, persist(ctx, func() (err error) {
+		if end.Aftermath.StateUnsaved, err = w.keepErroredState(ctx, end.Aftermath, looked); err != nil || w.state == nil {
+			return err
+		}
+		end.Aftermath.StateLock, err = w.state.LockID(ctx)
+		return err
+	})
+}
+
+// appliedOutputs stores the outputs that an apply left. Trouble with them does not undo the apply: the plan's stand
+// in, and those who take a value read it from the state.
+func (w *work) appliedOutputs(ctx context.Context) run.Hashes {
+	if _, err := os.Stat(runner.ArtifactPath(w.job.Dir, run.AppliedOutputs)); err != nil {
+		return w.run.Plan.Outputs
+	}
+	hashes, err := w.keepOutputs(ctx, run.AppliedOutputs, nil)
+	if err != nil {
+		w.Log.ErrorContext(ctx, "could not store a run's outputs", "run", w.run.ID, "error", err)
+		return w.run.Plan.Outputs
+	}
+	return hashes
+}

@@ -1,0 +1,150 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"tfbot/internal/engine"
+	"tfbot/internal/run"
+)
+
+// rehearsing reports whether the job plans against a copy of a state that is yet to be moved. The place that it is to
+// go to may not exist yet, and a plan may not write there.
+func (s *session) rehearsing() bool {
+	return s.job.Migrating && s.job.Op == OpPlan
+}
+
+// rehearsalBackend is local, as that has named workspaces, so that terraform.workspace is what it will be.
+func (s *session) rehearsalBackend() engine.Backend {
+	path := func(name string) json.RawMessage {
+		text, _ := json.Marshal(s.scratchPath(name)) // every string can be encoded
+		return text
+	}
+	return engine.Backend{Type: "local", Config: map[string]json.RawMessage{"path": path("copy.tfstate"), "workspace_dir": path("copies")}}
+}
+
+// oldState describes the state that is to be moved, and masks its secrets from now on.
+func (s *session) oldState() (engine.Content, error) {
+	data, err := os.ReadFile(s.artifact(run.MigratedState))
+	if err != nil {
+		return engine.Content{}, err
+	}
+	s.learn(engine.SensitiveInState(data))
+	return engine.DescribeContent(data)
+}
+
+// loadCopy has the engine fill the local backend, since only it can encrypt a state as the module may demand.
+func (s *session) loadCopy(ctx context.Context) error {
+	old, err := s.oldState()
+	if err != nil || old.Blank {
+		return err
+	}
+	if err := s.findEngine(); err != nil {
+		return err
+	}
+	if err := s.engine.PushState(ctx, s.call(), s.artifact(run.MigratedState)); err != nil || s.scripted(run.Init) {
+		return err
+	}
+	// The state may need providers that the module no longer names.
+	return s.engine.InstallProviders(ctx, s.call())
+}
+
+// pull leaves the state as it is now.
+func (s *session) pull(ctx context.Context, result *Result) error {
+	if err := s.reach(ctx); err != nil {
+		return err
+	}
+	if s.job.AskLock {
+		// Credentials that only read cannot ask, and are no reason to stop.
+		lock, _ := s.engine.HeldLock(ctx, s.call())
+		result.Aftermath = &run.Aftermath{StateLock: lock}
+	}
+	data, err := s.engine.PullFile(ctx, s.call())
+	if err != nil {
+		return err
+	}
+	return replaceFile(s.artifact(run.MigratedState), data)
+}
+
+// migrate saves the old state in the workspace's backend. It has the apply's credentials, so it starts from the
+// files that the plan left, fetches no code again, and runs no script. Doing it twice does no harm.
+func (s *session) migrate(ctx context.Context, result *Result) error {
+	old, err := s.oldState()
+	if err != nil {
+		return err
+	}
+	if result.Stale = old.Hash != s.job.Plan.StateHash; result.Stale {
+		s.note("the state has changed since the plan was made.")
+		return nil
+	}
+	if err := s.restoreTree(ctx); err != nil {
+		return err
+	}
+	s.learnVariables()
+	defer s.enforceGrace(ctx)()
+	if err := s.reachNewPlace(ctx); err != nil {
+		return err
+	}
+	result.Aftermath = &run.Aftermath{}
+	if err = s.move(ctx, old); err == nil {
+		s.note("the state is in its new place, and has been read back. The old one is left as it was.")
+	} else if ctx.Err() == nil {
+		result.Aftermath.StateLock, _ = s.engine.HeldLock(ctx, s.call()) // err matters more
+	}
+	return err
+}
+
+// reachNewPlace undoes the plan's local backend, and initialises the real one.
+func (s *session) reachNewPlace(ctx context.Context) error {
+	for _, name := range []string{overrideFile, engine.BackendRecord, engine.WorkspaceFile} {
+		if err := s.repo.RemoveAll(s.inModule(name)); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(s.imposeBackend(), s.findEngine()); err != nil {
+		return err
+	}
+	if err := s.engine.InitBackend(ctx, s.call(), s.backendFiles()); err != nil {
+		return err
+	}
+	return errors.Join(s.selectWorkspace(), s.checkBackend())
+}
+
+func (s *session) move(ctx context.Context, old engine.Content) error {
+	found, err := s.content(ctx)
+	switch {
+	case err != nil || found.Hash == old.Hash:
+		return err
+	case !found.Blank && (found.Lineage != old.Lineage || !slices.Contains(s.job.Replaceable, found.Hash)):
+		return fmt.Errorf("the state was not moved, as its new place holds a different state (lineage %s); choose another place, or empty that one", found.Lineage)
+	}
+	// Where there has never been a state, an engine gives the one that it pushes a new lineage. So that one is empty.
+	if found.Lineage == "" {
+		blank := s.scratchPath("blank.tfstate")
+		if err := replaceFile(blank, engine.BlankState(old.Lineage)); err != nil {
+			return err
+		}
+		if err := s.engine.PushState(ctx, s.call(), blank); err != nil {
+			return err
+		}
+	}
+	if err := s.engine.PushState(ctx, s.call(), s.artifact(run.MigratedState)); err != nil {
+		return err
+	}
+	if found, err = s.content(ctx); err == nil && found.Hash != old.Hash {
+		return errors.New("the state that was read back from the new place is not the one that was written; the old one is still the one in use")
+	}
+	return err
+}
+
+func (s *session) content(ctx context.Context) (engine.Content, error) {
+	data, err := s.engine.PullFile(ctx, s.call())
+	if err != nil {
+		return engine.Content{}, err
+	}
+	return engine.DescribeContent(data)
+}
