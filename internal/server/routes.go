@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tfbot/internal/run"
+	"tfbot/internal/state"
 	"tfbot/internal/webhook"
 )
 
@@ -17,7 +18,8 @@ func (s *Server) routes(allowed func(run.Repo) bool, backend http.Handler) (http
 	}
 	mux := http.NewServeMux()
 	mux.Handle("POST /webhook", hooks)
-	mux.Handle("/state/", backend)
+	mux.Handle(state.RunPrefix, backend)
+	mux.Handle(state.PeoplePrefix, backend)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", s.readiness)
 	if s.issuer != nil {

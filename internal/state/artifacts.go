@@ -16,6 +16,11 @@ func Rescued(ctx context.Context, s *store.Store, runID string, w io.Writer) err
 	return printArtifacts(ctx, s, runID, "unsaved state", w, run.ErroredState)
 }
 
+// Migrated writes the copy that a run kept of a state before it moved it. It too outlasts every retention.
+func Migrated(ctx context.Context, s *store.Store, runID string, w io.Writer) error {
+	return printArtifacts(ctx, s, runID, "copy of a migrated state", w, run.MigratedState)
+}
+
 // Logs writes what a run's plan tasks printed, and then what its apply tasks did.
 func Logs(ctx context.Context, s *store.Store, runID string, w io.Writer) error {
 	return printArtifacts(ctx, s, runID, "log", w, run.PlanLog, run.ApplyLog)
@@ -46,7 +51,7 @@ func printArtifacts(ctx context.Context, s *store.Store, runID, what string, w i
 		return fmt.Errorf("run %q: %w: the ID is wrong, or the run is past its retention", runID, run.ErrNotFound)
 	case err != nil:
 		return err
-	case r.Pruned && artifacts[0] != run.ErroredState:
+	case r.Pruned && artifacts[0] != run.ErroredState && artifacts[0] != run.MigratedState:
 		return fmt.Errorf("the %s of run %s: %w: it is past its retention", what, runID, run.ErrNotFound)
 	}
 	return fmt.Errorf("the %s of run %s: %w: the run has stored none, and its status is %s", what, runID, run.ErrNotFound, r.Status)

@@ -8,7 +8,6 @@ import (
 	"crypto/md5"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -18,9 +17,14 @@ import (
 	"tfbot/internal/store"
 )
 
-const pathPrefix = "/state/"
+const (
+	// RunPrefix is where runs' tokens work.
+	RunPrefix = "/state/"
+	// PeoplePrefix is where personal tokens work, and no others. It alone is meant to be reached from other machines.
+	PeoplePrefix = "/api/v1/state/"
+)
 
-// Backend is the http.Handler for "/state/".
+// Backend is the http.Handler for RunPrefix and PeoplePrefix.
 type Backend struct {
 	store *store.Store
 	log   *slog.Logger
@@ -53,6 +57,8 @@ func (b *Backend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refused = &refusal{http.StatusRequestEntityTooLarge, err.Error()}
 	case errors.Is(err, ErrNotState):
 		refused = &refusal{http.StatusBadRequest, err.Error()}
+	case errors.Is(err, ErrUnsafe):
+		refused = &refusal{http.StatusConflict, err.Error() + "; `?force=true` after TF_HTTP_ADDRESS saves it all the same"}
 	default:
 		b.log.Error("the state backend failed", "method", r.Method, "path", r.URL.Path, "error", err)
 		http.Error(w, "tfbot could not read or save the state: see its log", http.StatusServiceUnavailable)
@@ -68,14 +74,14 @@ func (b *Backend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (b *Backend) serve(w http.ResponseWriter, r *http.Request) error {
-	token, err := b.authenticate(r)
+	c, err := b.authenticate(r)
 	if err != nil {
 		return err
 	}
-	var write func(*http.Request, store.StateToken) error
+	var write func(*http.Request, caller) error
 	switch r.Method {
 	case http.MethodGet:
-		return b.get(w, r, token.State)
+		return b.get(w, r, c.state)
 	case http.MethodPost:
 		write = b.post
 	case "LOCK":
@@ -86,10 +92,10 @@ func (b *Backend) serve(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Allow", "GET, POST, LOCK, UNLOCK")
 		return &refusal{http.StatusMethodNotAllowed, "a state can be read, saved, locked and unlocked, and is never deleted"}
 	}
-	if !token.Write {
-		return &refusal{http.StatusForbidden, "this run may only read the state: a plan runs with -lock=false"}
+	if !c.write {
+		return &refusal{http.StatusForbidden, "this password may only read the state: plan with -lock=false"}
 	}
-	return write(r, token)
+	return write(r, c)
 }
 
 func (b *Backend) get(w http.ResponseWriter, r *http.Request, state string) error {
@@ -119,14 +125,15 @@ func (b *Backend) get(w http.ResponseWriter, r *http.Request, state string) erro
 	return nil
 }
 
-func (b *Backend) post(r *http.Request, token store.StateToken) error {
+func (b *Backend) post(r *http.Request, c caller) error {
 	if r.ContentLength > MaxSize {
 		return ErrTooLarge
 	}
-	lockID := r.URL.Query().Get("ID")
+	// Terraform keeps -force to itself, so the address has to carry it.
+	lockID, force := r.URL.Query().Get("ID"), r.URL.Query().Get("force") == "true"
 	// A state that has arrived is saved even if Terraform does not live to hear of it.
 	ctx := context.WithoutCancel(r.Context())
-	if err := requireLock(ctx, b.store, token.State, lockID); err != nil {
+	if err := requireLock(ctx, b.store, c, lockID); err != nil {
 		return err
 	}
 	sum := md5.New()
@@ -138,24 +145,23 @@ func (b *Backend) post(r *http.Request, token store.StateToken) error {
 	if claimed := r.Header.Get("Content-MD5"); claimed != "" && claimed != base64.StdEncoding.EncodeToString(sum.Sum(nil)) {
 		return &refusal{http.StatusBadRequest, "the body does not match its Content-MD5"}
 	}
-	return b.update(ctx, token, func(tx *store.Tx) error {
-		if err := requireLock(ctx, tx, token.State, lockID); err != nil {
+	return b.update(ctx, c, func(tx *store.Tx) error {
+		if err := requireLock(ctx, tx, c, lockID); err != nil {
 			return err
 		}
-		return file.save(ctx, tx, token.State, token.Run, func(latest store.StateVersion) error {
-			// A request that Terraform gave up on and repeated can still arrive after its next one.
-			if latest.Run == token.Run && latest.Lineage == file.lineage && latest.Serial > file.serial {
-				return &refusal{http.StatusConflict, fmt.Sprintf("this run has already saved serial %d", latest.Serial)}
-			}
-			return nil
-		})
+		version := store.StateVersion{State: c.state, Run: c.run.Run, Holder: c.person.Holder}
+		if c.isPerson() {
+			return file.saveByHand(ctx, tx, c.person.Repo, version, force)
+		}
+		_, err := file.save(ctx, tx, version, force)
+		return err
 	})
 }
 
-// update runs fn only if the token is still good, since its run may have ended while the body arrived.
-func (b *Backend) update(ctx context.Context, token store.StateToken, fn func(*store.Tx) error) error {
+// update runs fn only if the token is still good, since it may have ceased to be while the body arrived.
+func (b *Backend) update(ctx context.Context, c caller, fn func(*store.Tx) error) error {
 	return b.store.Update(ctx, func(tx *store.Tx) error {
-		if err := requireLive(ctx, tx, token); err != nil {
+		if err := b.requireLive(ctx, tx, c); err != nil {
 			return err
 		}
 		return fn(tx)

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"flag"
 	"io"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -33,7 +35,8 @@ func TestSummaryFollowsContentAndNotLayout(t *testing.T) {
 			require.NoError(t, err)
 			found, err := summarize(iotest.OneByteReader(bytes.NewReader(data)))
 			require.NoError(t, err)
-			require.Equal(t, summary{serial: serial, lineage: lineage, hash: found.hash, size: int64(len(data))}, found)
+			require.Equal(t, summary{serial: serial, serialAt: found.serialAt, lineage: lineage, hash: found.hash, size: int64(len(data))}, found)
+			require.Equal(t, strconv.FormatUint(serial, 10), string(data[found.serialAt.from:found.serialAt.to]))
 			return data, found
 		}
 		data, found := draw()
@@ -50,11 +53,38 @@ func TestSummaryFollowsContentAndNotLayout(t *testing.T) {
 		_, err = summarize(bytes.NewReader(data[:at]))
 		require.ErrorIs(t, err, ErrNotState)
 
-		data[at] = rapid.SampledFrom([]byte(`{}[],:" 1x`)).Draw(t, "damage")
+		data[at] = rapid.SampledFrom([]byte("{}[],:\" 1x\\u-.e\n")).Draw(t, "damage")
 		if _, err = summarize(bytes.NewReader(data)); !json.Valid(data) {
 			require.ErrorIs(t, err, ErrNotState)
+		} else if err != nil {
+			require.ErrorContains(t, err, "it has no")
 		}
 	})
+}
+
+func TestOutputsHaveAHashOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	hash := func(rest string) string {
+		found, err := summarize(strings.NewReader(`{"version":4,"serial":1,"lineage":"l",` + rest + `}`))
+		require.NoError(t, err)
+		return found.outputs
+	}
+	long := strings.Repeat("x", 2*scanBuffer)
+	base := hash(`"outputs":{"a":"` + long + `1"},"resources":[]`)
+	require.Equal(t, base, hash(`"resources":[{"outputs":1}], "outputs": { "a": "`+long+`1" }`))
+	require.NotEqual(t, base, hash(`"outputs":{"a":"`+long+`2"},"resources":[]`))
+	require.Empty(t, hash(`"encrypted_data":"x"`))
+}
+
+func TestOneHugeValueIsNotHeldInMemory(t *testing.T) {
+	file := `{"serial":1,"lineage":"l","encrypted_data":"` + strings.Repeat("x", 4<<20) + `"}`
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	found, err := summarize(strings.NewReader(file))
+	runtime.ReadMemStats(&after)
+	require.NoError(t, err)
+	require.True(t, found.encrypted)
+	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
 }
 
 func TestAStreamIsCutOffAtTheLimit(t *testing.T) {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -49,27 +50,54 @@ func findRepo(ctx context.Context, s *store.Store, fullName string) (run.Repo, e
 		listing("tfbot knows", known, "tfbot knows none yet: install the App on it and start `tfbot serve`"))
 }
 
-// findName takes a name as it is, or else as a shell completes a directory: "./envs/app/". If neither is known,
-// the result has only that tidied Name.
+// findRepos is findRepo, but with no name it returns all that the bot knows, by name.
+func findRepos(ctx context.Context, s *store.Store, fullName string) ([]run.Repo, error) {
+	if fullName != "" {
+		repo, err := findRepo(ctx, s, fullName)
+		return []run.Repo{repo}, err
+	}
+	all, err := s.Repos(ctx)
+	repos := make([]run.Repo, len(all))
+	for i, tracked := range all {
+		repos[i] = tracked.Repo
+	}
+	slices.SortStableFunc(repos, func(a, b run.Repo) int { return cmp.Compare(a.FullName(), b.FullName()) })
+	return repos, err
+}
+
+// findName returns a name that is known, and otherwise one with only the tidied Name.
 func findName(names []store.StateName, typed string) (name store.StateName, known bool) {
-	tidy := strings.TrimSpace(typed)
-	if tidy != "" {
-		tidy = config.NameOf(path.Clean(tidy))
+	if i := indexOfName(plainNames(names), typed); i >= 0 {
+		return names[i], true
 	}
-	for _, want := range []string{typed, tidy} {
-		if i := slices.IndexFunc(names, func(n store.StateName) bool { return n.Name == want }); i >= 0 {
-			return names[i], true
-		}
+	return store.StateName{Name: tidyName(typed)}, false
+}
+
+// indexOfName takes a name as it is, or else as a shell completes a directory: "./envs/app/".
+func indexOfName(names []string, typed string) int {
+	if i := slices.Index(names, typed); i >= 0 {
+		return i
 	}
-	return store.StateName{Name: tidy}, false
+	return slices.Index(names, tidyName(typed))
+}
+
+func plainNames(names []store.StateName) []string {
+	plain := make([]string, len(names))
+	for i, name := range names {
+		plain[i] = name.Name
+	}
+	return plain
+}
+
+func tidyName(typed string) string {
+	if typed = strings.TrimSpace(typed); typed == "" {
+		return ""
+	}
+	return config.NameOf(path.Clean(typed))
 }
 
 func knownNames(names []store.StateName) string {
-	var known []string
-	for _, name := range names {
-		known = append(known, name.Name)
-	}
-	return listing("tfbot keeps state for", known, "tfbot keeps no other state for this repository")
+	return listing("tfbot keeps state for", plainNames(names), "tfbot keeps no other state for this repository")
 }
 
 func listing(lead string, items []string, none string) string {
@@ -80,20 +108,29 @@ func listing(lead string, items []string, none string) string {
 	return lead + ":\n  " + strings.Join(slices.Compact(items), "\n  ")
 }
 
-// Versions lists the saved versions of the workspace's state, oldest first. There is at least one.
-func (ws Workspace) Versions(ctx context.Context, s *store.Store) ([]store.StateVersion, error) {
+// find returns the workspace's repository, and its name for a state that the bot keeps.
+func (ws Workspace) find(ctx context.Context, s *store.Store) (run.Repo, store.StateName, error) {
 	repo, err := findRepo(ctx, s, ws.Repo)
 	if err != nil {
-		return nil, err
+		return repo, store.StateName{}, err
 	}
 	names, err := s.StateNames(ctx, repo.ID)
+	name, known := findName(names, ws.Name)
+	if err == nil && !known {
+		err = fmt.Errorf("workspace %q of %s: %w; %s", ws.Name, repo.FullName(), run.ErrNotFound, knownNames(names))
+	}
+	return repo, name, err
+}
+
+func (ws Workspace) versions(ctx context.Context, s *store.Store) ([]store.StateVersion, error) {
+	_, name, err := ws.find(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	name, known := findName(names, ws.Name)
-	if !known {
-		return nil, fmt.Errorf("workspace %q of %s: %w; %s", ws.Name, repo.FullName(), run.ErrNotFound, knownNames(names))
-	}
+	return versionsOf(ctx, s, name)
+}
+
+func versionsOf(ctx context.Context, s *store.Store, name store.StateName) ([]store.StateVersion, error) {
 	versions, err := s.StateVersions(ctx, name.State)
 	if err == nil && len(versions) == 0 {
 		err = fmt.Errorf("the state of %q: %w: nothing has been applied or pushed to it yet", name.Name, run.ErrNotFound)
@@ -103,21 +140,26 @@ func (ws Workspace) Versions(ctx context.Context, s *store.Store) ([]store.State
 
 // Pull writes one version of the workspace's state. Number 0 is the current one.
 func (ws Workspace) Pull(ctx context.Context, s *store.Store, number int, w io.Writer) error {
-	versions, err := ws.Versions(ctx, s)
+	versions, err := ws.versions(ctx, s)
 	if err != nil {
 		return err
 	}
-	if number < 0 || number > len(versions) {
-		return fmt.Errorf("version %d of %q: %w: its versions are 1 to %d", number, ws.Name, run.ErrNotFound, len(versions))
+	version, err := ws.numbered(versions, cmp.Or(number, len(versions)))
+	if err != nil {
+		return err
 	}
-	if number == 0 {
-		number = len(versions)
+	return copyBlob(ctx, s, version.Blob(), w)
+}
+
+func (ws Workspace) numbered(versions []store.StateVersion, number int) (store.StateVersion, error) {
+	if number < 1 || number > len(versions) {
+		return store.StateVersion{}, fmt.Errorf("version %d of %q: %w: its versions are 1 to %d", number, ws.Name, run.ErrNotFound, len(versions))
 	}
-	return copyBlob(ctx, s, versions[number-1].Blob(), w)
+	return versions[number-1], nil
 }
 
 // Push is the package's Push for an operator, and tells them on out what it did. It makes a state for a name that
-// has none, refuses while an apply runs, and puts the workspace's saved plans out of date.
+// has none, refuses while an apply runs, and tells the state's ledger.
 func (ws Workspace) Push(ctx context.Context, s *store.Store, r io.Reader, force bool, out io.Writer) error {
 	repo, err := findRepo(ctx, s, ws.Repo)
 	if err != nil {
@@ -128,16 +170,24 @@ func (ws Workspace) Push(ctx context.Context, s *store.Store, r io.Reader, force
 		name  store.StateName
 		known bool
 	)
-	err = push(ctx, s, r, force, func(tx *store.Tx) (_ string, err error) {
+	file, err := receiveFile(ctx, s, r)
+	if err != nil {
+		return err
+	}
+	defer file.draft.Discard(ctx)
+	err = s.Update(ctx, func(tx *store.Tx) (err error) {
 		if names, err = tx.StateNames(ctx, repo.ID); err != nil {
-			return "", err
+			return err
 		}
 		if name, known = findName(names, ws.Name); !known {
 			if name, err = addName(ctx, tx, repo.ID, name.Name); err != nil {
-				return "", err
+				return err
 			}
 		}
-		return name.State, changeByHand(ctx, tx, repo.ID, name.State)
+		if err := requireIdle(ctx, tx, name.State); err != nil {
+			return err
+		}
+		return file.saveByHand(ctx, tx, repo.ID, store.StateVersion{State: name.State}, force)
 	})
 	if err != nil {
 		return err
@@ -160,23 +210,4 @@ func addName(ctx context.Context, tx *store.Tx, repo int64, name string) (store.
 	}
 	added := store.StateName{Key: keptKey(name), Name: name, State: "kept:" + rand.Text()}
 	return added, tx.AddStateName(ctx, repo, added)
-}
-
-// changeByHand records that a state is changing outside any apply, unless one is running.
-func changeByHand(ctx context.Context, tx *store.Tx, repo int64, state string) error {
-	locks, err := tx.Locks(ctx)
-	if err != nil {
-		return err
-	}
-	for _, lock := range locks {
-		if lock.State == state && lock.Order != "" {
-			return fmt.Errorf("%w: %s is applying to it; push when that has ended", ErrLocked, lock.Holder.Link())
-		}
-	}
-	ledger, err := tx.Ledger(ctx, repo, state)
-	if err != nil {
-		return err
-	}
-	ledger.Generation++
-	return tx.PutLedger(ctx, ledger)
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"tfbot/internal/run"
 	"tfbot/internal/store"
@@ -25,7 +26,7 @@ func (b *Backend) Grant(ctx context.Context, r *run.Run, write bool) (path, user
 	if err := b.store.Update(ctx, func(tx *store.Tx) error { return tx.AddStateToken(ctx, token) }); err != nil {
 		return "", "", "", fmt.Errorf("grant access to the state: %w", err)
 	}
-	return pathPrefix + url.PathEscape(token.State), "tfbot", password, nil
+	return RunPrefix + url.PathEscape(token.State), "tfbot", password, nil
 }
 
 // hashPassword needs no salt or stretching, because a password is 128 random bits.
@@ -34,29 +35,57 @@ func hashPassword(password string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func (b *Backend) authenticate(r *http.Request) (store.StateToken, error) {
+// caller is whoever a request's password stands for: a run, or else a person.
+type caller struct {
+	state  string
+	write  bool
+	run    store.StateToken
+	person store.PersonalToken
+}
+
+func (c caller) isPerson() bool { return c.person.ID != "" }
+
+// holds reports whether the caller may use a lock. Its ID alone is not enough, as anyone who is kept waiting is told that.
+func (c caller) holds(lock *store.StateLock) bool {
+	return lock != nil && lock.Token == c.person.ID
+}
+
+// authenticate looks for the password among one kind of token, so that a run's is of no use at the public address.
+func (b *Backend) authenticate(r *http.Request) (c caller, err error) {
 	_, password, _ := r.BasicAuth()
-	token, err := b.store.StateToken(r.Context(), hashPassword(password))
+	state, public := strings.CutPrefix(r.URL.Path, PeoplePrefix)
+	unknown := errBadToken
+	if public {
+		c.person, err = b.store.PersonalToken(r.Context(), hashPassword(password))
+		c.state, c.write, unknown = c.person.State, c.person.Write, errBadPersonalToken
+	} else {
+		c.run, err = b.store.StateToken(r.Context(), hashPassword(password))
+		c.state, c.write, state = c.run.State, c.run.Write, strings.TrimPrefix(state, RunPrefix)
+	}
 	switch {
 	case errors.Is(err, run.ErrNotFound):
-		return token, errBadToken
+		return c, unknown
 	case err != nil:
-		return token, err
-	case r.URL.Path != pathPrefix+token.State:
-		return token, &refusal{http.StatusForbidden, "the password is for another state"}
+		return c, err
+	case state != c.state:
+		return c, &refusal{http.StatusForbidden, "the password is for another state"}
 	}
-	return token, requireLive(r.Context(), b.store, token)
+	return c, b.requireLive(r.Context(), b.store, c)
 }
 
 // records is the store, or a transaction on it.
 type records interface {
 	Run(ctx context.Context, id string) (*run.Run, error)
 	StateLock(ctx context.Context, state string) (*store.StateLock, error)
+	PersonalToken(ctx context.Context, hash string) (store.PersonalToken, error)
 }
 
-func requireLive(ctx context.Context, db records, token store.StateToken) error {
-	r, err := db.Run(ctx, token.Run)
-	if errors.Is(err, run.ErrNotFound) || err == nil && !live(token, r) {
+func (b *Backend) requireLive(ctx context.Context, db records, c caller) error {
+	if c.isPerson() {
+		return requireUnexpired(ctx, db, c, b.store.Now())
+	}
+	r, err := db.Run(ctx, c.run.Run)
+	if errors.Is(err, run.ErrNotFound) || err == nil && !live(c.run, r) {
 		return errBadToken
 	}
 	return err

@@ -46,22 +46,22 @@ func receive(ctx context.Context, s *store.Store, r io.Reader) (*incoming, error
 	return &file, err
 }
 
-// save makes the file the state's current version, unless it is that already. mayReplace judges the version it would follow.
-func (f *incoming) save(ctx context.Context, tx *store.Tx, state, runID string, mayReplace func(store.StateVersion) error) error {
-	latest, err := tx.LatestState(ctx, state)
+// save makes the file the current version of version.State, unless it is that already. Of version, the caller sets
+// the state and the author. Without force, the file must follow from the version before.
+func (f *incoming) save(ctx context.Context, tx *store.Tx, version store.StateVersion, force bool) (added bool, err error) {
+	latest, err := tx.LatestState(ctx, version.State)
 	switch {
 	case errors.Is(err, run.ErrNotFound):
-	case err != nil:
-		return err
-	case latest.Hash == f.hash:
-		return nil
+	case err != nil || latest.Hash == f.hash:
+		return false, err
 	default:
-		if err := mayReplace(latest); err != nil {
-			return err
+		unsafe := f.follows(latest)
+		if version.Forced = unsafe != nil; version.Forced && !force {
+			return false, unsafe
 		}
 	}
-	version := store.StateVersion{State: state, Serial: f.serial, Lineage: f.lineage, Hash: f.hash, Size: f.size, Run: runID}
-	return tx.AddStateVersion(ctx, version, f.draft)
+	version.Serial, version.Lineage, version.Hash, version.Outputs, version.Size = f.serial, f.lineage, f.hash, f.outputs, f.size
+	return true, tx.AddStateVersion(ctx, version, f.draft)
 }
 
 // Pull writes a state's current version. It returns run.ErrNotFound if none was ever saved.
@@ -82,38 +82,26 @@ func copyBlob(ctx context.Context, s *store.Store, key string, w io.Writer) erro
 	return errors.Join(err, blob.Close())
 }
 
-// Push makes r a state's current version. It refuses what is not a state file, and a state that Terraform has locked.
-// Without force it also refuses another lineage, an older serial, and the same serial with other content.
-func Push(ctx context.Context, s *store.Store, state string, r io.Reader, force bool) error {
-	return push(ctx, s, r, force, func(*store.Tx) (string, error) { return state, nil })
+// receiveFile is receive for a file that a person has saved.
+func receiveFile(ctx context.Context, s *store.Store, r io.Reader) (*incoming, error) {
+	// In Windows PowerShell, `terraform state pull > FILE` writes UTF-16 with a byte order mark.
+	return receive(ctx, s, transform.NewReader(r, unicode.BOMOverride(encoding.UTF8Validator)))
 }
 
-// push calls choose for the state's id, in the transaction that saves the file.
-func push(ctx context.Context, s *store.Store, r io.Reader, force bool, choose func(*store.Tx) (string, error)) error {
-	// In Windows PowerShell, `terraform state pull > FILE` writes UTF-16 with a byte order mark.
-	file, err := receive(ctx, s, transform.NewReader(r, unicode.BOMOverride(encoding.UTF8Validator)))
+// Push makes r a state's current version, and tells no ledger. It refuses what is not a state file, and a state that
+// Terraform has locked. Without force it also refuses another lineage, an older serial, and the same serial with other content.
+func Push(ctx context.Context, s *store.Store, state string, r io.Reader, force bool) error {
+	file, err := receiveFile(ctx, s, r)
 	if err != nil {
 		return err
 	}
 	defer file.draft.Discard(ctx)
 	return s.Update(ctx, func(tx *store.Tx) error {
-		state, err := choose(tx)
-		if err != nil {
+		if err := requireUnlocked(ctx, tx, state); err != nil {
 			return err
 		}
-		held, err := tx.StateLock(ctx, state)
-		if err != nil {
-			return err
-		}
-		if held != nil {
-			return fmt.Errorf("%w by run %s: if that run has ended, comment `/unlock --state %s` on its pull request", ErrLocked, held.Run, held.ID)
-		}
-		return file.save(ctx, tx, state, "", func(latest store.StateVersion) error {
-			if force {
-				return nil
-			}
-			return file.follows(latest)
-		})
+		_, err = file.save(ctx, tx, store.StateVersion{State: state}, force)
+		return err
 	})
 }
 

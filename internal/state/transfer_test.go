@@ -119,7 +119,7 @@ func TestPushToANewNameReachesThatWorkspace(t *testing.T) {
 func TestPushAndPullByName(t *testing.T) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		ctx, app := t.Context(), state.Workspace{Repo: "acme/infra", Name: "app"}
+		ctx := t.Context()
 		refused := func(ws state.Workspace, number int, want string) {
 			err := ws.Pull(ctx, s, number, io.Discard)
 			require.ErrorIs(t, err, run.ErrNotFound)

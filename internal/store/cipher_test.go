@@ -39,6 +39,7 @@ func fill(t *testing.T, s *store.Store) {
 			tx.AddStateVersion(ctx, store.StateVersion{State: "s", Lineage: hidden}, file),
 			tx.PutStateLock(ctx, "s", &store.StateLock{ID: hidden}),
 			tx.AddStateToken(ctx, store.StateToken{Hash: "h", Run: "r"}),
+			tx.AddPersonalToken(ctx, store.PersonalToken{Hash: "h"}),
 			tx.PutRepo(ctx, &run.Tracked{Repo: run.Repo{ID: 1}}),
 			tx.PutLedger(ctx, &run.Ledger{Repo: 1, State: "s"}),
 			tx.SwapLock(ctx, "s", nil, &run.Lock{State: "s", Holder: subject}),
@@ -57,7 +58,8 @@ func assertFilled(t *testing.T, s *store.Store) {
 	assert.Equal(t, hidden, must(s.Run(ctx, "r")).Failure.Output)
 	assert.NoError(t, errors.Join(
 		failure(s.Change(ctx, subject)), failure(s.LastNotice(ctx, subject)), failure(s.OrdersOf(ctx, subject)),
-		failure(s.StateLock(ctx, "s")), failure(s.StateToken(ctx, "h")), failure(s.Repo(ctx, 1)), failure(s.Ledger(ctx, 1, "s")),
+		failure(s.StateLock(ctx, "s")), failure(s.StateToken(ctx, "h")), failure(s.PersonalToken(ctx, "h")),
+		failure(s.Repo(ctx, 1)), failure(s.Ledger(ctx, 1, "s")),
 		failure(s.Locks(ctx)), failure(s.PendingHints(ctx, 1)),
 	))
 }

@@ -34,10 +34,24 @@ func (r reads) Ledger(ctx context.Context, repo int64, state string) (*run.Ledge
 	return ledger, err
 }
 
-// PutLedger adds or replaces a ledger.
+// Ledgers lists a repository's ledgers, by state.
+func (r reads) Ledgers(ctx context.Context, repo int64) ([]*run.Ledger, error) {
+	return docs[*run.Ledger](ctx, r.session, `SELECT doc FROM ledgers WHERE repo = $1 ORDER BY state`, repo)
+}
+
+// PutLedger adds or replaces a ledger. It returns ErrConflict if a person has changed the state since l was read.
 func (tx *Tx) PutLedger(ctx context.Context, l *run.Ledger) error {
-	return tx.put(ctx, `INSERT INTO ledgers (doc, repo, state) VALUES ($1, $2, $3)
-		ON CONFLICT (repo, state) DO UPDATE SET doc = excluded.doc`, l, l.Repo, l.State)
+	data, err := tx.sealRecord(ctx, l)
+	if err != nil {
+		return err
+	}
+	stored, err := tx.changed(ctx, `INSERT INTO ledgers (doc, repo, state, edits) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (repo, state) DO UPDATE SET doc = excluded.doc, edits = excluded.edits WHERE ledgers.edits <= excluded.edits`,
+		data, l.Repo, l.State, l.Edits)
+	if err == nil && !stored {
+		return fmt.Errorf("the ledger of %s: %w", l.State, ErrConflict)
+	}
+	return err
 }
 
 // Locks lists the bot's locks in all repositories.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"tfbot/internal/run"
@@ -15,12 +16,21 @@ const (
 	hintMemory = 8 * 24 * time.Hour
 	// orphanGrace is how long a blob with no key may still have a reader or a writer.
 	orphanGrace = time.Hour
+	// tokenMemory is how long an expired personal token is kept.
+	tokenMemory = 7 * 24 * time.Hour
 	pruneBatch  = 200
 )
 
+var (
+	// lastingArtifacts are states, and are never removed.
+	lastingArtifacts = []run.Artifact{run.ErroredState, run.MigratedState}
+	// outputArtifacts last for as long as a ledger names their run.
+	outputArtifacts = []run.Artifact{run.AppliedOutputs, run.PlannedOutputs, run.UsedOutputs}
+)
+
 // Prune removes what is older than before and no longer needed: the artifacts of runs, runs that never began an
-// apply, finished hints and notices, dead tokens and orphaned chunks. It never removes state, an ErroredState
-// artifact, orders, ledgers, the record of an apply, or anything that unfinished work names.
+// apply, finished hints and notices, dead tokens and orphaned chunks. It never removes state, lastingArtifacts,
+// orders, ledgers, the outputs that those name, the record of an apply, or anything that unfinished work names.
 func (s *Store) Prune(ctx context.Context, before time.Time) error {
 	// The parts do not depend on each other's success, and on a full disk each may free what the next one needs.
 	return errors.Join(s.pruneBlobs(ctx), s.pruneRecords(ctx, before), s.pruneRuns(ctx, before), s.pruneBlobs(ctx))
@@ -35,6 +45,7 @@ func (s *Store) pruneRecords(ctx context.Context, before time.Time) error {
 			NOT EXISTS (SELECT 1 FROM changes WHERE changes.subject = old.subject AND active) OR
 			EXISTS (SELECT 1 FROM notices newer WHERE newer.subject = old.subject AND newer.seq > old.seq))`, before.UnixMilli()),
 		s.deleteInBatches(ctx, "state_tokens", "hash", `NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = old.run AND active)`),
+		s.deleteInBatches(ctx, "personal_tokens", "hash", `expires_at < $1`, s.now().Add(-tokenMemory).UnixMilli()),
 	)
 }
 
@@ -67,8 +78,8 @@ func (s *Store) pruneBlobs(ctx context.Context) error {
 }
 
 func (s *Store) pruneRuns(ctx context.Context, before time.Time) error {
-	old, err := column[string](ctx, s.session,
-		`SELECT id FROM runs WHERE NOT active AND ended_at < $1 AND NOT (pruned AND applied) ORDER BY seq`, before.UnixMilli())
+	old, err := column[string](ctx, s.session, `SELECT id FROM runs WHERE NOT active AND ended_at < $1 AND (NOT (pruned AND applied) OR
+		EXISTS (SELECT 1 FROM blobs WHERE key IN (`+artifactKeys(outputArtifacts)+`))) ORDER BY seq`, before.UnixMilli())
 	if err != nil || len(old) == 0 {
 		return err
 	}
@@ -131,7 +142,10 @@ func (tx *Tx) neededRuns(ctx context.Context) (runSet, error) {
 		}
 	}
 	for _, r := range active {
-		needed.add(r.ID, r.PinTo)
+		needed.add(r.ID, r.PinTo, r.Fallback)
+		for _, source := range r.Sources {
+			needed.add(source.Plan)
+		}
 	}
 	for _, notice := range notices {
 		needed.add(notice.Runs...)
@@ -139,33 +153,53 @@ func (tx *Tx) neededRuns(ctx context.Context) (runSet, error) {
 	return needed, nil
 }
 
-func (tx *Tx) pruneRuns(ctx context.Context, ids []string, before time.Time, named runSet) error {
-	needed, err := tx.neededRuns(ctx)
-	if err != nil {
-		return err
+// liveRuns finds the runs that hold the outputs of live infrastructure, and those that it was made with.
+func (tx *Tx) liveRuns(ctx context.Context) (runSet, error) {
+	ledgers, err := docs[*run.Ledger](ctx, tx.session, `SELECT doc FROM ledgers`)
+	live := runSet{}
+	for _, ledger := range ledgers {
+		live.add(ledger.OutputsRun, ledger.LastApply)
 	}
-	runs, err := tx.Runs(ctx, ids)
-	if err != nil {
+	return live, err
+}
+
+func (tx *Tx) pruneRuns(ctx context.Context, ids []string, before time.Time, named runSet) error {
+	needed, neededErr := tx.neededRuns(ctx)
+	live, liveErr := tx.liveRuns(ctx)
+	runs, runsErr := tx.Runs(ctx, ids)
+	if err := errors.Join(neededErr, liveErr, runsErr); err != nil {
 		return err
 	}
 	for id, r := range runs {
-		keep := beganApply(r) || named[id]
-		if needed[id] || !r.EndedAt.Before(before) || keep && r.Pruned {
+		if needed[id] || !r.EndedAt.Before(before) || live[id] && r.Pruned {
 			continue
 		}
-		rescued := run.ErroredState.Blob(id)
-		if err := tx.exec(ctx, `UPDATE blobs SET key = NULL, folder = NULL, touched_at = $3 WHERE folder = $1 AND key <> $2`,
-			path.Dir(rescued), rescued, time.Time{}.UnixMilli()); err != nil {
-			return err
+		spared := lastingArtifacts
+		if live[id] {
+			spared = slices.Concat(spared, outputArtifacts)
 		}
-		if r.Pruned = true; keep {
-			err = tx.replaceRun(ctx, r)
-		} else {
+		err := tx.exec(ctx, `UPDATE blobs SET key = NULL, folder = NULL, touched_at = $3 WHERE folder = $1 AND
+			NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = $2 AND blobs.key IN (`+artifactKeys(spared)+`))`,
+			path.Dir(run.PlanFile.Blob(id)), id, time.Time{}.UnixMilli())
+		switch {
+		case err != nil:
+		case !beganApply(r) && !named[id] && !live[id]:
 			err = tx.exec(ctx, `DELETE FROM runs WHERE id = $1`, id)
+		case !r.Pruned:
+			r.Pruned = true
+			err = tx.replaceRun(ctx, r)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func artifactKeys(artifacts []run.Artifact) string {
+	keys := make([]string, len(artifacts))
+	for i, artifact := range artifacts {
+		keys[i] = artifactKey(artifact)
+	}
+	return strings.Join(keys, ", ")
 }

@@ -111,6 +111,46 @@ func TestPruneRuns(t *testing.T) {
 	})
 }
 
+func TestPruneKeepsMigratedStateAndLiveOutputs(t *testing.T) {
+	t.Parallel()
+	eachWithClock(t, func(t *testing.T, s *store.Store, now *time.Time) {
+		ctx := t.Context()
+		outputs := []run.Artifact{run.AppliedOutputs, run.PlannedOutputs, run.UsedOutputs}
+		all := append([]run.Artifact{run.MigratedState, run.PlanFile}, outputs...)
+		for id, status := range map[string]run.Status{"moved": run.Migrated, "applied": run.Applied, "unchanged": run.Planned} {
+			update(t, s, func(tx *store.Tx) error { return tx.InsertRun(ctx, &run.Run{ID: id, Status: status, EndedAt: noon}) })
+			for _, artifact := range all {
+				if artifact != run.MigratedState || id == "moved" {
+					require.NoError(t, s.PutBlob(ctx, artifact.Blob(id), strings.NewReader(id)))
+				}
+			}
+		}
+		*now = noon.Add(30 * day)
+		update(t, s, func(tx *store.Tx) error {
+			return errors.Join(tx.AddPersonalToken(ctx, store.PersonalToken{Hash: "old", ExpiresAt: noon}),
+				tx.AddPersonalToken(ctx, store.PersonalToken{Hash: "recent", ExpiresAt: now.Add(-day)}))
+		})
+		left := func(ledger run.Ledger) map[string][]run.Artifact {
+			update(t, s, func(tx *store.Tx) error { return tx.PutLedger(ctx, &ledger) })
+			require.NoError(t, errors.Join(s.Prune(ctx, *now), s.Prune(ctx, *now)))
+			found := map[string][]run.Artifact{}
+			for _, artifact := range all {
+				for _, r := range must(s.RunsWith(ctx, artifact)) {
+					found[r.ID] = append(found[r.ID], artifact)
+					assert.Equal(t, r.ID, read(t, s, artifact.Blob(r.ID)))
+				}
+			}
+			return found
+		}
+		assert.Equal(t, map[string][]run.Artifact{"moved": {run.MigratedState}, "applied": outputs, "unchanged": outputs},
+			left(run.Ledger{LastApply: "applied", OutputsRun: "unchanged"}))
+		assert.Equal(t, map[string][]run.Artifact{"moved": {run.MigratedState}}, left(run.Ledger{}))
+		assert.Equal(t, []int{2, 1}, []int{s.Count(t, "runs"), s.Count(t, "chunks")})
+		assert.NoError(t, failure(s.PersonalToken(ctx, "recent")))
+		assert.ErrorIs(t, failure(s.PersonalToken(ctx, "old")), run.ErrNotFound)
+	})
+}
+
 func TestPruneRemembersHintsForEightDays(t *testing.T) {
 	t.Parallel()
 	eachWithClock(t, func(t *testing.T, s *store.Store, now *time.Time) {

@@ -43,6 +43,16 @@ func (r reads) ActiveRuns(ctx context.Context) ([]*run.Run, error) {
 	return docs[*run.Run](ctx, r.session, `SELECT doc FROM runs WHERE active ORDER BY seq`)
 }
 
+// RunsWith lists the runs that have an artifact, oldest first.
+func (r reads) RunsWith(ctx context.Context, artifact run.Artifact) ([]*run.Run, error) {
+	return docs[*run.Run](ctx, r.session, `SELECT runs.doc FROM runs JOIN blobs ON blobs.key = `+artifactKey(artifact)+` ORDER BY runs.seq`)
+}
+
+// artifactKey is SQL for the key of an artifact of a row of runs.
+func artifactKey(artifact run.Artifact) string {
+	return "'" + artifact.Blob("' || runs.id || '") + "'"
+}
+
 // InsertRun adds a run. Its ID must be new.
 func (tx *Tx) InsertRun(ctx context.Context, r *run.Run) error {
 	return tx.put(ctx, `INSERT INTO runs (doc, id, subject, epoch, active, applied, pruned, ended_at, seq)
@@ -79,5 +89,5 @@ func runColumns(r *run.Run) []any {
 }
 
 func beganApply(r *run.Run) bool {
-	return slices.Contains([]run.Status{run.Applying, run.Applied, run.ApplyFailed, run.Interrupted, run.Stale}, r.Status)
+	return slices.Contains([]run.Status{run.Applying, run.Applied, run.ApplyFailed, run.Interrupted, run.Stale, run.Migrated}, r.Status)
 }

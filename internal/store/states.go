@@ -50,9 +50,13 @@ type StateVersion struct {
 	Number    int64     `json:"number"` // from 1
 	Serial    uint64    `json:"serial"`
 	Lineage   string    `json:"lineage"`
-	Hash      string    `json:"hash"` // of its content
+	Hash      string    `json:"hash"`              // of its content
+	Outputs   string    `json:"outputs,omitempty"` // a hash of those; empty if the file shows none
 	Size      int64     `json:"size"`
-	Run       string    `json:"run,omitempty"` // empty if a person pushed it
+	Run       string    `json:"run,omitempty"`      // the run that saved it
+	Holder    string    `json:"holder,omitempty"`   // or the holder of the token that did; with neither, the operator
+	Restores  int64     `json:"restores,omitempty"` // the version that a rollback brought back
+	Forced    bool      `json:"forced,omitempty"`   // it does not follow from the version before
 	CreatedAt time.Time `json:"createdAt"`
 }
 
@@ -87,9 +91,11 @@ func (tx *Tx) AddStateVersion(ctx context.Context, v StateVersion, file *Draft) 
 
 // StateLock is Terraform's lock on a kept state.
 type StateLock struct {
-	ID   string          `json:"id"`
-	Run  string          `json:"run"`
-	Info json.RawMessage `json:"info"` // as Terraform sent it
+	ID     string          `json:"id"`
+	Run    string          `json:"run"`              // the run that took it
+	Token  string          `json:"token,omitempty"`  // or the ID of the personal token that did
+	Holder string          `json:"holder,omitempty"` // and that token's holder
+	Info   json.RawMessage `json:"info"`             // as Terraform sent it
 }
 
 // StateLock returns Terraform's lock on a state, or nil if there is none.
@@ -107,23 +113,4 @@ func (tx *Tx) PutStateLock(ctx context.Context, state string, lock *StateLock) e
 		return tx.exec(ctx, `DELETE FROM state_locks WHERE state = $1`, state)
 	}
 	return tx.put(ctx, `INSERT INTO state_locks (doc, state) VALUES ($1, $2) ON CONFLICT (state) DO UPDATE SET doc = excluded.doc`, lock, state)
-}
-
-// StateToken is what a password for the state backend opens.
-type StateToken struct {
-	Hash  string `json:"hash"` // of the password
-	State string `json:"state"`
-	Run   string `json:"run"`
-	Lease int64  `json:"lease"`
-	Write bool   `json:"write,omitempty"`
-}
-
-// StateToken returns a token by its hash.
-func (r reads) StateToken(ctx context.Context, hash string) (StateToken, error) {
-	return doc[StateToken](ctx, r.session, "token", `SELECT doc FROM state_tokens WHERE hash = $1`, hash)
-}
-
-// AddStateToken stores a token.
-func (tx *Tx) AddStateToken(ctx context.Context, t StateToken) error {
-	return tx.put(ctx, `INSERT INTO state_tokens (doc, hash, run) VALUES ($1, $2, $3)`, t, t.Hash, t.Run)
 }

@@ -165,3 +165,8 @@ func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 func (tx *Tx) millis() int64 {
 	return tx.store.now().UnixMilli()
 }
+
+// Now is the time by the store's clock.
+func (tx *Tx) Now() time.Time {
+	return tx.store.now()
+}

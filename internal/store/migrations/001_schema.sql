@@ -46,7 +46,7 @@ CREATE TABLE orders (
 CREATE INDEX orders_of ON orders (subject, seq);
 CREATE INDEX orders_active ON orders (seq) WHERE active;
 
-CREATE TABLE ledgers (repo BIGINT NOT NULL, state TEXT NOT NULL, doc BYTEA NOT NULL, PRIMARY KEY (repo, state));
+CREATE TABLE ledgers (repo BIGINT NOT NULL, state TEXT NOT NULL, edits BIGINT NOT NULL, doc BYTEA NOT NULL, PRIMARY KEY (repo, state));
 
 CREATE TABLE locks (state TEXT PRIMARY KEY, doc BYTEA NOT NULL);
 
@@ -114,3 +114,5 @@ CREATE TABLE state_versions (state TEXT NOT NULL, number BIGINT NOT NULL, doc BY
 CREATE TABLE state_locks (state TEXT PRIMARY KEY, doc BYTEA NOT NULL);
 
 CREATE TABLE state_tokens (hash TEXT PRIMARY KEY, run TEXT NOT NULL, doc BYTEA NOT NULL);
+
+CREATE TABLE personal_tokens (hash TEXT PRIMARY KEY, expires_at BIGINT NOT NULL, doc BYTEA NOT NULL);

@@ -1,0 +1,47 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+)
+
+// saveByHand is save for a version that no run made. The state's ledger gives up what that may have made untrue.
+func (f *incoming) saveByHand(ctx context.Context, tx *store.Tx, repo int64, version store.StateVersion, force bool) error {
+	before, err := tx.LatestState(ctx, version.State)
+	if err != nil && !errors.Is(err, run.ErrNotFound) {
+		return err
+	}
+	if added, err := f.save(ctx, tx, version, force); err != nil || !added {
+		return err
+	}
+	ledger, err := tx.Ledger(ctx, repo, version.State)
+	if err != nil {
+		return err
+	}
+	noteEdit(ledger, f.outputs != "" && f.outputs == before.Outputs, tx.Now())
+	if err := tx.PutLedger(ctx, ledger); err != nil {
+		return err
+	}
+	return tx.Enqueue(ctx, run.DecideJob(repo))
+}
+
+// noteEdit puts every saved plan of a state out of date, and has the next plan say whether the workspace is still
+// as it is declared. Unless the outputs are the same, the same goes for the workspaces that take them.
+func noteEdit(ledger *run.Ledger, sameOutputs bool, now time.Time) {
+	ledger.Edits++
+	ledger.Generation++
+	ledger.Dirty = ledger.Dirty || ledger.Live != run.Target{}
+	if !sameOutputs {
+		for name := range ledger.Outputs {
+			ledger.Outputs[name] = run.Unknown
+		}
+	}
+	if next := ledger.Condition; next.Ready() {
+		next.Reason, next.Message = run.Reconciling, "its state was changed by hand, and has not been planned since"
+		ledger.Condition.Become(next, now)
+	}
+}

@@ -1,0 +1,108 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+)
+
+// Kept describes a state that the bot keeps.
+type Kept struct {
+	Repo      string   `json:"repo"`
+	Workspace string   `json:"workspace"`
+	Current   *Version `json:"current"` // nil if none was ever saved
+	Lock      *Held    `json:"lock"`    // nil unless Terraform's lock is held
+}
+
+// Version is a store.StateVersion without its hashes, against which a secret could be guessed.
+type Version struct {
+	Number   int64     `json:"number"`
+	SavedAt  time.Time `json:"savedAt"`
+	Serial   uint64    `json:"serial"`
+	Lineage  string    `json:"lineage"`
+	Size     int64     `json:"size"`
+	Run      string    `json:"run,omitempty"`
+	Holder   string    `json:"holder,omitempty"`
+	Restores int64     `json:"restores,omitempty"`
+	Forced   bool      `json:"forced,omitempty"`
+}
+
+func describeVersion(v store.StateVersion) Version {
+	return Version{v.Number, v.CreatedAt.UTC(), v.Serial, v.Lineage, v.Size, v.Run, v.Holder, v.Restores, v.Forced}
+}
+
+// History lists the saved versions of the workspace's state, oldest first. There is at least one.
+func (ws Workspace) History(ctx context.Context, s *store.Store) ([]Version, error) {
+	versions, err := ws.versions(ctx, s)
+	history := make([]Version, len(versions))
+	for i, version := range versions {
+		history[i] = describeVersion(version)
+	}
+	return history, err
+}
+
+// Held is Terraform's lock on a state, which a run or the holder of a token took.
+type Held struct {
+	ID     string `json:"id"`
+	Run    string `json:"run,omitempty"`
+	Holder string `json:"holder,omitempty"`
+}
+
+// List describes the kept states of a repository, or with no name those of all.
+func List(ctx context.Context, s *store.Store, fullName string) ([]Kept, error) {
+	repos, err := findRepos(ctx, s, fullName)
+	if err != nil {
+		return nil, err
+	}
+	list := []Kept{}
+	for _, repo := range repos {
+		names, err := s.StateNames(ctx, repo.ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			kept := Kept{Repo: repo.FullName(), Workspace: name.Name}
+			if current, err := s.LatestState(ctx, name.State); err == nil {
+				kept.Current = new(describeVersion(current))
+			} else if !errors.Is(err, run.ErrNotFound) {
+				return nil, err
+			}
+			if held, err := s.StateLock(ctx, name.State); err != nil {
+				return nil, err
+			} else if held != nil {
+				kept.Lock = &Held{held.ID, held.Run, held.Holder}
+			}
+			list = append(list, kept)
+		}
+	}
+	return list, nil
+}
+
+// Migration is a run that kept a copy of a state in order to move it.
+type Migration struct {
+	Run       string     `json:"run"`
+	Repo      string     `json:"repo"`
+	Workspace string     `json:"workspace"`
+	Status    run.Status `json:"status"`
+	StartedAt time.Time  `json:"startedAt"`
+}
+
+// Migrations lists them, oldest first.
+func Migrations(ctx context.Context, s *store.Store) ([]Migration, error) {
+	runs, err := s.RunsWith(ctx, run.MigratedState)
+	if err != nil {
+		return nil, err
+	}
+	list := []Migration{}
+	for _, r := range runs {
+		tracked, err := s.Repo(ctx, r.Subject.Repo)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, Migration{r.ID, tracked.Repo.FullName(), r.Target.Name, r.Status, r.StartedAt.UTC()})
+	}
+	return list, nil
+}

@@ -1,0 +1,195 @@
+package state_test
+
+import (
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tfbot/internal/run"
+	"tfbot/internal/state"
+	"tfbot/internal/store"
+	"tfbot/internal/store/storetest"
+)
+
+var app = state.Workspace{Repo: "acme/infra", Name: "app"}
+
+// withApp makes app known, with a ledger that says that it is applied.
+func withApp(t *testing.T, s *store.Store) *run.Ledger {
+	withRepo(t, s)
+	ledger := &run.Ledger{
+		Repo: 7, State: stateID, Live: run.Target{State: stateID, Digest: "d"}, Outputs: run.Hashes{"o": "hash"}, OutputsRun: "applied",
+		Condition: run.Condition{Name: "app", Reason: run.Succeeded, Commit: "c"},
+	}
+	putLedger(t, s, ledger)
+	require.NoError(t, s.Update(t.Context(), func(tx *store.Tx) error {
+		return tx.PutStateName(t.Context(), 7, store.StateName{Key: "k", Name: "app", State: stateID})
+	}))
+	return ledger
+}
+
+func putLedger(t *testing.T, s *store.Store, ledger *run.Ledger) {
+	require.NoError(t, s.Update(t.Context(), func(tx *store.Tx) error { return tx.PutLedger(t.Context(), ledger) }))
+}
+
+func ledgerOf(t *testing.T, s *store.Store) *run.Ledger {
+	ledger, err := s.Ledger(t.Context(), 7, stateID)
+	require.NoError(t, err)
+	return ledger
+}
+
+// newPerson has a token for app that lasts an hour. Its ID is the user.
+func newPerson(t *testing.T, s *store.Store, holder string, write bool) client {
+	t.Helper()
+	token, err := app.Issue(t.Context(), s, state.Access{Holder: holder, Write: write, For: time.Hour})
+	require.NoError(t, err)
+	return client{t: t, store: s, backend: newBackend(s), path: token.Path, user: token.ID, password: token.Password}
+}
+
+func TestAPersonalTokenOpensOneStateUntilItIsRevoked(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		ctx, file := t.Context(), stateFile("l", 5, "a")
+		withApp(t, s)
+		ann, bob, reader, apply := newPerson(t, s, "ann", true), newPerson(t, s, "bob", true), newPerson(t, s, "cy", false), newClient(t, s, "r", run.Applying)
+		swapped, elsewhere := apply, ann
+		swapped.path, elsewhere.path = ann.path, state.PeoplePrefix+"kept:two"
+		swapped.do("GET", "", "", 401)
+		elsewhere.do("GET", "", "", 403)
+		reader.do("LOCK", "", lockJSON("x"), 403)
+
+		ann.do("LOCK", "", lockJSON("x"), 200)
+		for _, other := range []client{bob, apply} {
+			other.do("LOCK", "", lockJSON("x"), 423)
+			other.do("UNLOCK", "", lockJSON("x"), 423)
+			other.do("POST", "?ID=x", file, 409)
+		}
+		bob.do("UNLOCK", "", "", 423)
+		ann.do("POST", "?ID=x", file, 200)
+		assert.Equal(t, file, reader.do("GET", "", "", 200))
+		assert.Contains(t, ann.do("POST", "?ID=x", stateFile("m", 6, "a"), 409), "lineage")
+		assert.Contains(t, ann.do("POST", "?ID=x", stateFile("l", 4, "a"), 409), "force=true")
+		ann.do("POST", "?force=true&ID=x", stateFile("l", 4, "a"), 200)
+
+		left, err := state.Revoke(ctx, s, ann.user)
+		require.NoError(t, err)
+		assert.Equal(t, "x", left.ID)
+		ann.do("GET", "", "", 401)
+		_, err = state.Revoke(ctx, s, ann.password)
+		require.ErrorIs(t, err, run.ErrNotFound)
+		assert.NotContains(t, err.Error(), ann.password)
+		require.ErrorContains(t, app.Unlock(ctx, s, "y"), `has the ID "x"`)
+		require.NoError(t, app.Unlock(ctx, s, "x"))
+
+		apply.do("LOCK", "", lockJSON("z"), 200)
+		require.ErrorContains(t, app.Unlock(ctx, s, "z"), "/unlock --state z")
+	})
+}
+
+func TestAnExpiredTokenMayOnlyFinish(t *testing.T) {
+	t.Parallel()
+	opts, now := storetest.SQLiteOptions(t), time.Now()
+	opts.Now = func() time.Time { return now }
+	s := storetest.Open(t, opts)
+	withApp(t, s)
+	ann, bob := newPerson(t, s, "ann", true), newPerson(t, s, "bob", true)
+	ann.do("LOCK", "", lockJSON("x"), 200)
+	now = now.Add(time.Hour)
+	bob.do("GET", "", "", 401)
+	ann.do("POST", "?ID=x", stateFile("l", 1, "a"), 200)
+	now = now.Add(12 * time.Hour)
+	ann.do("POST", "?ID=x", stateFile("l", 2, "a"), 401)
+
+	for _, bad := range []state.Access{{For: time.Hour}, {Holder: "a\nb", For: time.Hour}, {Holder: "a"}, {Holder: "a", For: 91 * 24 * time.Hour}} {
+		_, err := app.Issue(t.Context(), s, bad)
+		assert.Error(t, err, bad)
+	}
+}
+
+func TestAPersonCannotLockDuringAnApplyOrAfterAMigration(t *testing.T) {
+	t.Parallel()
+	ctx, s := t.Context(), storetest.SQLite(t)
+	ledger, ann := withApp(t, s), newPerson(t, s, "ann", true)
+	applying := &run.Lock{State: stateID, Holder: run.PullSubject(7, 12), Order: "o"}
+	require.NoError(t, s.Update(ctx, func(tx *store.Tx) error { return tx.SwapLock(ctx, stateID, nil, applying) }))
+	assert.Contains(t, ann.do("LOCK", "", lockJSON("x"), 423), "#12 is being applied")
+
+	require.NoError(t, s.Update(ctx, func(tx *store.Tx) error { return tx.SwapLock(ctx, stateID, applying, nil) }))
+	ledger.Elsewhere.State = "gcs:x"
+	putLedger(t, s, ledger)
+	assert.Contains(t, ann.do("LOCK", "", lockJSON("x"), 423), "another backend")
+}
+
+func TestAChangeByHandTakesStaleFactsFromTheLedger(t *testing.T) {
+	t.Parallel()
+	ways := map[string]func(t *testing.T, s *store.Store, file string){
+		"push": func(t *testing.T, s *store.Store, file string) {
+			require.NoError(t, app.Push(t.Context(), s, strings.NewReader(file), false, io.Discard))
+		},
+		"token": func(t *testing.T, s *store.Store, file string) {
+			ann := newPerson(t, s, "ann", true)
+			ann.do("LOCK", "", lockJSON("x"), 200)
+			ann.do("POST", "?ID=x", file, 200)
+			ann.do("UNLOCK", "", "", 200)
+		},
+	}
+	for name, save := range ways {
+		t.Run(name, func(t *testing.T) {
+			storetest.Each(t, func(t *testing.T, s *store.Store) {
+				before := withApp(t, s)
+				require.NoError(t, state.Push(t.Context(), s, stateID, strings.NewReader(stateFile("l", 1, "a")), false))
+				save(t, s, stateFile("l", 1, "a"))
+				assert.Equal(t, before, ledgerOf(t, s), "nothing has changed")
+
+				save(t, s, stateFile("l", 2, "a"))
+				after := ledgerOf(t, s)
+				assert.False(t, after.Settled(before.Live))
+				assert.Greater(t, after.Generation, before.Generation)
+				assert.Equal(t, run.Reconciling, after.Condition.Reason)
+				assert.Equal(t, before.Outputs, after.Outputs)
+
+				save(t, s, stateFile("l", 3, "b"))
+				assert.Equal(t, run.Hashes{"o": run.Unknown}, ledgerOf(t, s).Outputs)
+				err := s.Update(t.Context(), func(tx *store.Tx) error { return tx.PutLedger(t.Context(), after) })
+				assert.ErrorIs(t, err, store.ErrConflict, "a decision that was made before the change")
+			})
+		})
+	}
+}
+
+func TestRollback(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		ctx, before := t.Context(), withApp(t, s)
+		large := strings.Repeat("large", 300_000)
+		for _, file := range []string{`{"serial":1,"lineage":"l","encrypted_data":"x"}`, stateFile("l", 2, large), stateFile("l", 99, "b"), stateFile("m", 7, "c")} {
+			require.NoError(t, state.Push(ctx, s, stateID, strings.NewReader(file), true))
+		}
+		for number, want := range map[int]string{0: "1 to 4", 5: "1 to 4", 4: "already", 1: "push --force"} {
+			_, err := app.Rollback(ctx, s, number)
+			assert.ErrorContains(t, err, want)
+		}
+		ann := newPerson(t, s, "ann", true)
+		ann.do("LOCK", "", lockJSON("x"), 200)
+		_, err := app.Rollback(ctx, s, 2)
+		require.ErrorIs(t, err, state.ErrLocked)
+		assert.Equal(t, before, ledgerOf(t, s))
+		ann.do("UNLOCK", "", lockJSON("x"), 200)
+
+		added, err := app.Rollback(ctx, s, 2)
+		require.NoError(t, err)
+		assert.Equal(t, []int64{5, 2}, []int64{added.Number, added.Restores})
+		assert.True(t, stateFile("l", 100, large) == pulled(t, s, stateID))
+		assert.False(t, ledgerOf(t, s).Settled(before.Live))
+		assert.Equal(t, run.Hashes{"o": run.Unknown}, ledgerOf(t, s).Outputs)
+
+		var undone strings.Builder
+		_, err = app.Rollback(ctx, s, 4)
+		require.NoError(t, errors.Join(err, app.Pull(ctx, s, 0, &undone)))
+		assert.Equal(t, stateFile("m", 101, "c"), undone.String())
+	})
+}

@@ -1,0 +1,57 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// StateToken is what a run's password for the state backend opens.
+type StateToken struct {
+	Hash  string `json:"hash"` // of the password
+	State string `json:"state"`
+	Run   string `json:"run"`
+	Lease int64  `json:"lease"`
+	Write bool   `json:"write,omitempty"`
+}
+
+// StateToken returns a token by its hash.
+func (r reads) StateToken(ctx context.Context, hash string) (StateToken, error) {
+	return doc[StateToken](ctx, r.session, "token", `SELECT doc FROM state_tokens WHERE hash = $1`, hash)
+}
+
+// AddStateToken stores a token.
+func (tx *Tx) AddStateToken(ctx context.Context, t StateToken) error {
+	return tx.put(ctx, `INSERT INTO state_tokens (doc, hash, run) VALUES ($1, $2, $3)`, t, t.Hash, t.Run)
+}
+
+// PersonalToken opens one kept state to a person's own Terraform.
+type PersonalToken struct {
+	Hash      string    `json:"hash"` // of the password
+	ID        string    `json:"id"`   // names it, and is no secret
+	Repo      int64     `json:"repo"`
+	State     string    `json:"state"`
+	Holder    string    `json:"holder"`
+	Write     bool      `json:"write,omitempty"`
+	CreatedAt time.Time `json:"createdAt"`
+	ExpiresAt time.Time `json:"expiresAt"`
+}
+
+// PersonalToken returns a token by its hash, expired or not.
+func (r reads) PersonalToken(ctx context.Context, hash string) (PersonalToken, error) {
+	return doc[PersonalToken](ctx, r.session, "token", `SELECT doc FROM personal_tokens WHERE hash = $1`, hash)
+}
+
+// PersonalTokens lists the tokens of all repositories, the first to expire first.
+func (r reads) PersonalTokens(ctx context.Context) ([]PersonalToken, error) {
+	return docs[PersonalToken](ctx, r.session, `SELECT doc FROM personal_tokens ORDER BY expires_at, hash`)
+}
+
+// AddPersonalToken stores a token.
+func (tx *Tx) AddPersonalToken(ctx context.Context, t PersonalToken) error {
+	return tx.put(ctx, `INSERT INTO personal_tokens (doc, hash, expires_at) VALUES ($1, $2, $3)`, t, t.Hash, t.ExpiresAt.UnixMilli())
+}
+
+// DeletePersonalToken removes a token.
+func (tx *Tx) DeletePersonalToken(ctx context.Context, hash string) error {
+	return tx.exec(ctx, `DELETE FROM personal_tokens WHERE hash = $1`, hash)
+}
