@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,7 +46,7 @@ func (p *parser) block(kv pair, kind string, configure func(b *Block, at, config
 	var typed *yaml.Node
 	config := &yaml.Node{Kind: yaml.MappingNode}
 	understood := p.fields(kv.value, "a "+kind, readers{
-		"type":      func(n *yaml.Node) { typed, b.Type = n, p.identifier(n, "type") },
+		"type":      func(n *yaml.Node) { typed, b.Type = n, p.blockType(n) },
 		"config":    func(n *yaml.Node) { config = n },
 		"dependsOn": func(n *yaml.Node) { b.DependsOn, b.lines = p.names(n, KeyDependsOn) },
 	})
@@ -55,6 +56,18 @@ func (p *parser) block(kv pair, kind string, configure func(b *Block, at, config
 	configure(b, typed, config)
 	b.weight = len(b.Name) + expandedWeight(kv.value)
 	return b
+}
+
+var blockType = regexp.MustCompile(`^([a-z][a-z0-9_-]*)?$`)
+
+// blockType refuses what Terraform would. A type such as GCS would pass for an unknown one, and give its state another identity.
+func (p *parser) blockType(n *yaml.Node) string {
+	word := p.word(n, "type")
+	if !blockType.MatchString(word) {
+		p.fail(n, "type cannot be %q; use Terraform's short name in lower-case ASCII, such as s3 or google", word)
+		return ""
+	}
+	return word
 }
 
 // expandedWeight walks through aliases, whose expansion the document has bounded.

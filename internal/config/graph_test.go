@@ -153,6 +153,7 @@ func TestRefusesWrongTies(t *testing.T) {
 		entry("migrate: once"):                               "true or false",
 
 		backend("config: {}"):                                          `2: the backend "s" needs a type`,
+		backend("type: GCS"):                                           "in lower-case ASCII",
 		backend("type: local"):                                         "would lose its state",
 		backend(`type: 'a" {'`):                                        "type cannot be",
 		backend("{type: s3, bucket: b}"):                               `unknown key "bucket" in a backend`,
