@@ -24,7 +24,7 @@ demo: build
 
 # Outside CI, what the machine lacks is announced and left out. In CI it fails the tests.
 test:
-	@$(TOOLS) terraform tofu
+	@$(TOOLS) terraform tofu etcd
 	@race='$(RACE)'; \
 	if [[ -z $$CI && -z $$TFBOT_TEST_DATABASE_URL ]] && ! command -v initdb >/dev/null && ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; then \
 		echo 'PostgreSQL is not installed: testing with SQLite alone.'; \

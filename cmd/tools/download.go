@@ -1,8 +1,10 @@
 package main
 
 import (
+	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -19,14 +21,29 @@ import (
 
 const maxDownload = 256 << 20
 
-// download installs a program from a release in the layout that Terraform and OpenTofu share.
-// Nothing is written unless the archive matches the release's SHA256SUMS.
-func (t tool) download(ctx context.Context, platform, target string) error {
-	name := filepath.Base(target)
-	folder, stem := t.release+t.version+"/", name+"_"+t.version+"_"
-	file := stem + platform + ".zip"
+// layout names a release's list of checksums, its archive for a platform, and the program in that.
+type layout func(name, version, system, arch string) (sums, archive, program string)
 
-	sums, err := get(ctx, folder+stem+"SHA256SUMS")
+// engineLayout is that of Terraform and OpenTofu.
+func engineLayout(name, version, system, arch string) (sums, archive, program string) {
+	stem := name + "_" + version + "_"
+	return stem + "SHA256SUMS", stem + system + "_" + arch + ".zip", name
+}
+
+func etcdLayout(name, version, system, arch string) (sums, archive, program string) {
+	stem, format := name+"-v"+version+"-"+system+"-"+arch, ".zip"
+	if system == "linux" {
+		format = ".tar.gz"
+	}
+	return "SHA256SUMS", stem + format, stem + "/" + name
+}
+
+// download installs a program from a release. Nothing is written unless the archive matches the release's SHA256SUMS.
+func (t tool) download(ctx context.Context, system, arch, target string) error {
+	folder := t.release + t.version + "/"
+	sumsFile, file, member := t.layout(filepath.Base(target), t.version, system, arch)
+
+	sums, err := get(ctx, folder+sumsFile)
 	if err != nil {
 		return err
 	}
@@ -41,11 +58,11 @@ func (t tool) download(ctx context.Context, platform, target string) error {
 	if got := sha256.Sum256(archive); hex.EncodeToString(got[:]) != want {
 		return fmt.Errorf("%s has the checksum %x, but the release lists %s", file, got, want)
 	}
-	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
-	if err != nil {
-		return fmt.Errorf("%s: %w", file, err)
+	extract := fromTar
+	if strings.HasSuffix(file, ".zip") {
+		extract = fromZip
 	}
-	program, err := fs.ReadFile(files, name)
+	program, err := extract(archive, member)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
@@ -54,6 +71,31 @@ func (t tool) download(ctx context.Context, platform, target string) error {
 		return err
 	}
 	return os.Rename(target+".part", target)
+}
+
+func fromZip(archive []byte, member string) ([]byte, error) {
+	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	if err != nil {
+		return nil, err
+	}
+	return fs.ReadFile(files, member)
+}
+
+func fromTar(archive []byte, member string) ([]byte, error) {
+	unpacked, err := gzip.NewReader(bytes.NewReader(archive))
+	if err != nil {
+		return nil, err
+	}
+	for files := tar.NewReader(unpacked); ; {
+		switch header, err := files.Next(); {
+		case errors.Is(err, io.EOF):
+			return nil, fmt.Errorf("open %s: %w", member, fs.ErrNotExist)
+		case err != nil:
+			return nil, err
+		case header.Name == member:
+			return io.ReadAll(files)
+		}
+	}
 }
 
 func checksumOf(sums, file string) (string, bool) {

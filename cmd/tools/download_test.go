@@ -1,9 +1,12 @@
 package main
 
 import (
+	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -36,16 +39,36 @@ func served(t *testing.T, files fstest.MapFS) tool {
 	t.Helper()
 	server := httptest.NewServer(http.FileServerFS(files))
 	t.Cleanup(server.Close)
-	return tool{version: "1.2.3", release: server.URL + "/v"}
+	return tool{version: "1.2.3", release: server.URL + "/v", layout: engineLayout}
 }
 
 func TestDownloadInstallsAProgramThatRuns(t *testing.T) {
 	target := filepath.Join(t.TempDir(), "tofu")
-	require.NoError(t, served(t, release(t, "tofu")).download(t.Context(), "linux_amd64", target))
+	require.NoError(t, served(t, release(t, "tofu")).download(t.Context(), "linux", "amd64", target))
 
 	output, err := exec.CommandContext(t.Context(), target).Output()
 	require.NoError(t, err)
 	require.Equal(t, "1.2.3\n", string(output))
+}
+
+func TestDownloadFindsEtcdInItsTarball(t *testing.T) {
+	const stem = "etcd-v1.2.3-linux-arm64"
+	var archive bytes.Buffer
+	packed := gzip.NewWriter(&archive)
+	w := tar.NewWriter(packed)
+	require.NoError(t, w.AddFS(fstest.MapFS{stem + "/Documentation/etcd": {Data: []byte("manual")}, stem + "/etcd": {Data: []byte("server")}}))
+	require.NoError(t, errors.Join(w.Close(), packed.Close()))
+	etcd := served(t, fstest.MapFS{
+		"v1.2.3/" + stem + ".tar.gz": {Data: archive.Bytes()},
+		"v1.2.3/SHA256SUMS":          {Data: fmt.Appendf(nil, "%x  %s.tar.gz\n", sha256.Sum256(archive.Bytes()), stem)},
+	})
+	etcd.layout = tools["etcd"].layout
+
+	target := filepath.Join(t.TempDir(), "etcd")
+	require.NoError(t, etcd.download(t.Context(), "linux", "arm64", target))
+	program, err := os.ReadFile(target)
+	require.NoError(t, err)
+	require.Equal(t, "server", string(program))
 }
 
 func TestDownloadWritesNothingFromABadRelease(t *testing.T) {
@@ -57,14 +80,14 @@ func TestDownloadWritesNothingFromABadRelease(t *testing.T) {
 		files          fstest.MapFS
 		platform, want string
 	}{
-		"altered archive":  {altered, "linux_amd64", "but the release lists"},
-		"no checksums":     {unsummed, "linux_amd64", "SHA256SUMS: 404"},
-		"unknown platform": {release(t, "tofu"), "plan9_386", "the release has no tofu_1.2.3_plan9_386.zip"},
-		"no program":       {release(t, "other"), "linux_amd64", "open tofu: file does not exist"},
+		"altered archive":  {altered, "linux", "but the release lists"},
+		"no checksums":     {unsummed, "linux", "SHA256SUMS: 404"},
+		"unknown platform": {release(t, "tofu"), "plan9", "the release has no tofu_1.2.3_plan9_amd64.zip"},
+		"no program":       {release(t, "other"), "linux", "open tofu: file does not exist"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			require.ErrorContains(t, served(t, c.files).download(t.Context(), c.platform, filepath.Join(dir, "tofu")), c.want)
+			require.ErrorContains(t, served(t, c.files).download(t.Context(), c.platform, "amd64", filepath.Join(dir, "tofu")), c.want)
 			left, err := os.ReadDir(dir)
 			require.NoError(t, err)
 			require.Empty(t, left)

@@ -11,19 +11,22 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 )
 
 // tool is a program that comes from conda-forge or, without micromamba, from its makers.
 type tool struct {
 	version string
-	conda   string // the package on conda-forge
+	conda   string // the package on conda-forge, with ==VERSION if it lacks that one
 	release string // the makers' folder of releases, to which the version is appended
+	layout  layout // of that folder
 	module  string // the Go package, if there is no release
 }
 
 var tools = map[string]tool{
-	"terraform":     {version: "1.11.2", conda: "terraform", release: "https://releases.hashicorp.com/terraform/"},
-	"tofu":          {version: "1.11.5", conda: "opentofu", release: "https://github.com/opentofu/opentofu/releases/download/v"},
+	"terraform":     {version: "1.11.2", conda: "terraform", release: "https://releases.hashicorp.com/terraform/", layout: engineLayout},
+	"tofu":          {version: "1.11.5", conda: "opentofu", release: "https://github.com/opentofu/opentofu/releases/download/v", layout: engineLayout},
+	"etcd":          {version: "3.6.17", conda: "etcd==3.4.16", release: "https://github.com/etcd-io/etcd/releases/download/v", layout: etcdLayout},
 	"golangci-lint": {version: "2.12.2", conda: "golangci-lint", module: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint"},
 	"actionlint":    {version: "1.7.12", conda: "actionlint", module: "github.com/rhysd/actionlint/cmd/actionlint"},
 }
@@ -55,12 +58,12 @@ func ensure(ctx context.Context, dir, name string) error {
 	if err := os.MkdirAll(bin, 0o755); err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "Installing %s %s in %s\n", name, t.version, dir)
+	fmt.Fprintf(os.Stderr, "Installing %s in %s\n", name, dir)
 	switch {
 	case installed("micromamba"):
 		return t.fromConda(ctx, target)
 	case t.release != "":
-		return t.download(ctx, runtime.GOOS+"_"+runtime.GOARCH, target)
+		return t.download(ctx, runtime.GOOS, runtime.GOARCH, target)
 	default:
 		return t.compile(ctx, bin)
 	}
@@ -75,8 +78,12 @@ func installed(program string) bool {
 func (t tool) fromConda(ctx context.Context, target string) error {
 	bin, name := filepath.Split(target)
 	prefix := filepath.Join("..", "conda", name)
+	wanted := t.conda
+	if !strings.Contains(wanted, "==") {
+		wanted += "==" + t.version
+	}
 	create := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--prefix", filepath.Join(bin, prefix),
-		"--override-channels", "--channel", "conda-forge", t.conda+"=="+t.version)
+		"--override-channels", "--channel", "conda-forge", wanted)
 	if output, err := create.CombinedOutput(); err != nil {
 		return fmt.Errorf("micromamba: %w\n%s", err, output)
 	}
