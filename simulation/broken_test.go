@@ -39,7 +39,7 @@ var brokenRules = []struct {
 	{"a lock keeps other applies out", overlap, []edit{
 		{"locks/locks.go", "(lock.Holder != order.Subject || lock.Order != \"\" && lock.Order != order.ID)", "lock.Holder != order.Subject && lock.Order == \"\""}}},
 	{"an open pull request keeps its locks", lockIgnored, []edit{
-		{"workflow/steps.go", "a.locks.Keep(a.step.State, a.c.Phase == run.Open)", "a.locks.Keep(a.step.State, false)"}}},
+		{"workflow/steps.go", "a.locks.Keep(state, a.c.Phase == run.Open)", "a.locks.Keep(state, false)"}}},
 	{"landed work is applied at a commit that holds all that is live", older, []edit{
 		{"workflow/steps.go", "at := branch.Tip", "at := a.c.Landed"},
 		{"workflow/settle.go", "ledger.Holds.Seq >= c.Landed.Seq", "ledger.Holds.Seq == c.Landed.Seq"}}},
@@ -50,7 +50,7 @@ var brokenRules = []struct {
 	{"a check that is no longer wanted is concluded", pending, []edit{
 		{"report/report.go", ", p.abandonChecks(ctx, wanted))", ")"}}},
 	{"a closed pull request is offered the way back", falseGreen, []edit{
-		{"workflow/items.go", "if len(c.Applied) == 0 || branch.Valid == \"\" {", "if len(c.Applied) >= 0 {"}}},
+		{"workflow/wayback.go", "if len(c.Applied) == 0 || branch.Valid == \"\" {", "if len(c.Applied) >= 0 {"}}},
 	{"a comment is looked for before it is posted again", duplicate, []edit{
 		{"report/comments.go", "if record.Creating {", "if false {"}}},
 }

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stretchr/testify/require"
-
 	"tfbot/internal/run"
 	"tfbot/internal/runner"
 )
@@ -20,16 +18,6 @@ import (
 type infrastructure map[string]string
 
 var resourcePattern = regexp.MustCompile(`"terraform_data" "(\w+)" \{ input = "(\w+)"`)
-
-func declared(content files, workspace string) infrastructure {
-	wanted := infrastructure{}
-	for path, text := range content {
-		if match := resourcePattern.FindStringSubmatch(text); match != nil && strings.HasPrefix(path, workspace+"/") {
-			wanted[match[1]] = match[2]
-		}
-	}
-	return wanted
-}
 
 // plan is a plan as the engine made it.
 type plan struct {
@@ -61,6 +49,10 @@ func (e *engine) Run(ctx context.Context, job runner.Job, _ func(run.Event)) (ru
 		return runner.Result{Aftermath: &run.Aftermath{}}, nil
 	}
 	workspace := job.Workspace.Name
+	if job.Op == runner.OpOutputs {
+		e.leaveOutput(job, run.AppliedOutputs, e.cloud[workspace][output])
+		return runner.Result{}, nil
+	}
 	var saved *plan
 	if job.Op == runner.OpApply {
 		if job.Plan.StateHash != fmt.Sprint(e.cloud[workspace]) {
@@ -96,6 +88,7 @@ func (e *engine) Run(ctx context.Context, job runner.Job, _ func(run.Event)) (ru
 	if saved != nil {
 		e.change(saved, len(saved.from)+len(saved.to))
 		e.judge.blessed[saved.workspace+saved.hook] = true
+		e.leaveOutput(job, run.AppliedOutputs, e.cloud[workspace][output])
 		return runner.Result{}, nil
 	}
 	return e.plan(job, state), nil
@@ -126,9 +119,12 @@ func (e *engine) plan(job runner.Job, state infrastructure) runner.Result {
 		// A merge left files without their backend. That is another state, and the model has one for each name.
 		return runner.Result{Failure: &run.Failure{Message: "no backend"}}
 	}
+	if job.Missing != "" && len(state) > 0 {
+		return runner.Result{Failure: &run.Failure{Message: "no value", Missing: job.Missing}}
+	}
 	p := &plan{number: len(e.plans), job: job, workspace: workspace, hook: content[workspace+"/hook.txt"], from: state, to: infrastructure{}}
 	if !job.Destroy {
-		p.to = declared(content, workspace)
+		p.to = e.declared(content, workspace, e.takenBy(job))
 	}
 	result := &run.Plan{Engine: "model", Version: "1", StateHash: fmt.Sprint(state), StateEmpty: len(state) == 0}
 	var asJSON []string
@@ -137,6 +133,7 @@ func (e *engine) plan(job runner.Job, state infrastructure) runner.Result {
 		switch {
 		case p.from[name] == "":
 			action, result.Created = "create", append(result.Created, address)
+			result.Counts.Add++
 		case p.to[name] == "":
 			action, result.Destroyed = "delete", append(result.Destroyed, address)
 		}
@@ -145,18 +142,18 @@ func (e *engine) plan(job runner.Job, state infrastructure) runner.Result {
 		asJSON = append(asJSON, fmt.Sprintf(`{"address":%q,"change":{"actions":[%q],"before":%q,"after":%q}}`, address, action, p.from[name], p.to[name]))
 	}
 	e.plans = append(e.plans, p)
+	e.planOutput(p, result)
 	if !result.HasChanges && job.Pull != 0 {
 		e.judge.blessed[workspace+p.hook] = true
 	}
 	e.note(fmt.Sprintf("  plan-%d: run %s, #%d at %.7s, %s: %s hook %s", p.number, filepath.Base(job.Dir), job.Pull, job.Commit, workspace, p.changes, p.hook))
 
 	label := fmt.Sprintf("plan-%d", p.number)
-	require.NoError(e.t, os.MkdirAll(filepath.Dir(runner.ArtifactPath(job.Dir, run.PlanFile)), 0o700))
 	for artifact, text := range map[run.Artifact]string{
 		run.PlanFile: label, run.PlanText: label + "\n", run.TaskFiles: "",
 		run.PlanJSON: `{"format_version":"1.2","resource_changes":[` + strings.Join(asJSON, ",") + `]}`,
 	} {
-		require.NoError(e.t, os.WriteFile(runner.ArtifactPath(job.Dir, artifact), []byte(text), 0o600))
+		e.leave(job, artifact, text)
 	}
 	return runner.Result{Plan: result}
 }

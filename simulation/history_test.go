@@ -32,6 +32,7 @@ type history struct {
 	now    time.Time
 	serial int
 	calm   bool // nothing fails any more
+	layers
 
 	origin *origin
 	store  *store.Store
@@ -69,14 +70,15 @@ func (h *history) check(holds bool, invariant string) {
 }
 
 func newHistory(t *testing.T, seed uint64, origin *origin, open func(now func() time.Time) *store.Store) *history {
-	h := &history{t: t, dice: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1_800_000_000, 0).UTC(), origin: origin, everClosed: map[int]bool{}}
+	h := &history{t: t, dice: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1_800_000_000, 0).UTC(), origin: origin, layers: layersOf(seed), everClosed: map[int]bool{}}
 	h.store = open(func() time.Time { return h.now })
 	h.hub, h.judge = &hub{history: h}, newJudge(h)
-	h.engine = &engine{history: h, cloud: map[string]infrastructure{}, arrived: make(chan *parked)}
+	h.engine = &engine{history: h, arrived: make(chan *parked)}
 	content := files{}
 	for _, workspace := range workspaces {
-		content[workspace+"/main.tf"], h.engine.cloud[workspace] = rootFile(workspace), infrastructure{}
+		content[workspace+"/main.tf"] = rootFile(workspace)
 	}
+	h.engine.cloud = h.estate(content)
 	h.hub.main = []landed{{h.commit(content), content}}
 	origin.setMain(h.hub.tip().commit)
 

@@ -25,6 +25,9 @@ const (
 	strayLock   = "a closed pull request holds a lock"
 	restless    = "the bot never came to rest"
 	falseGreen  = "every check is green, but the infrastructure is not what the branch declares"
+	staleValue  = "an apply was given a value that the other workspace does not have"
+	outOfOrder  = "a workspace was applied before one that it needs"
+	undermined  = "a workspace was destroyed while another needed it"
 	duplicate   = "a comment was posted twice"
 )
 
@@ -43,6 +46,7 @@ type judge struct {
 	shownAt   map[int]time.Time
 	consents  []consent
 	applies   map[string][][]int // by workspace, for each apply, the consents that could cover it
+	updates   map[string][][]int // the same, without the destroys
 	applying  map[string]bool
 	newest    map[string]int  // by workspace, the newest commit of main that an apply held
 	holder    map[string]int  // by workspace, the open pull request that applied it
@@ -53,7 +57,7 @@ type judge struct {
 
 func newJudge(h *history) *judge {
 	return &judge{
-		history: h, shownAt: map[int]time.Time{}, applies: map[string][][]int{}, applying: map[string]bool{},
+		history: h, shownAt: map[int]time.Time{}, applies: map[string][][]int{}, updates: map[string][][]int{}, applying: map[string]bool{},
 		newest: map[string]int{}, holder: map[string]int{}, blessed: map[string]bool{}, cancelled: map[int]bool{},
 	}
 }
@@ -111,6 +115,7 @@ func (j *judge) applyBegins(p *plan) {
 	j.check(!j.applying[p.workspace], overlap)
 	j.check(len(covering) > 0, unshown)
 	j.check(eachHasItsOwn(j.applies[p.workspace], nil), usedTwice)
+	j.inTurn(p, covering)
 	j.applying[p.workspace] = true
 
 	// A destroy runs at the last commit that had the workspace, which says nothing of how new it is.
@@ -175,8 +180,9 @@ var markerPattern = regexp.MustCompile(`<!--.*?-->`)
 
 // allGreen checks that green checks tell the truth.
 func (j *judge) allGreen() {
+	estate := j.estate(j.hub.tip().content)
 	for _, workspace := range workspaces {
-		if live, wanted := j.engine.cloud[workspace], declared(j.hub.tip().content, workspace); !maps.Equal(live, wanted) {
+		if live, wanted := j.engine.cloud[workspace], estate[workspace]; !maps.Equal(live, wanted) {
 			j.note(fmt.Sprintf("%s is %v, and main declares %v", workspace, live, wanted))
 			j.check(false, falseGreen)
 		}

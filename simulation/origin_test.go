@@ -70,9 +70,14 @@ func (o *origin) write(kind string, body []byte) [sha1.Size]byte {
 
 func (o *origin) commit(content files, serial int, parents ...string) string {
 	folders := map[string][]byte{}
+	var loose []byte // their names sort after those of the folders
 	for _, path := range slices.Sorted(maps.Keys(content)) {
-		folder, name, _ := strings.Cut(path, "/")
+		folder, name, nested := strings.Cut(path, "/")
 		blob := o.write("blob", []byte(content[path]))
+		if !nested {
+			loose = append(fmt.Appendf(loose, "100644 %s\x00", path), blob[:]...)
+			continue
+		}
 		folders[folder] = append(fmt.Appendf(folders[folder], "100644 %s\x00", name), blob[:]...)
 	}
 	var root []byte
@@ -80,7 +85,7 @@ func (o *origin) commit(content files, serial int, parents ...string) string {
 		tree := o.write("tree", folders[folder])
 		root = append(fmt.Appendf(root, "40000 %s\x00", folder), tree[:]...)
 	}
-	text := fmt.Appendf(nil, "tree %x\n", o.write("tree", root))
+	text := fmt.Appendf(nil, "tree %x\n", o.write("tree", append(root, loose...)))
 	for _, parent := range parents {
 		text = fmt.Appendf(text, "parent %s\n", parent)
 	}

@@ -14,10 +14,11 @@ import (
 var workspaces = []string{"a", "b", "c"}
 
 func rootFile(workspace string) string {
+	const ends = "variable \"" + taken + "\" { default = null }\noutput \"" + output + "\" { value = terraform_data.out.input }\n"
 	if workspace == "c" {
-		return "terraform {}\n"
+		return "terraform {}\n" + ends
 	}
-	return fmt.Sprintf("terraform {\n  backend \"http\" { address = \"https://state.example.com/%s\" }\n}\n", workspace)
+	return fmt.Sprintf("terraform {\n  backend \"http\" { address = \"https://state.example.com/%s\" }\n}\n", workspace) + ends
 }
 
 func pick[T string | *pull | *check | *delivery | run.Job | *parked](h *history, from []T) T {
@@ -32,7 +33,7 @@ func (h *history) edit(content, original files) files {
 	switch roll := h.dice.IntN(20); {
 	case roll == 0:
 		maps.DeleteFunc(edited, inWorkspace)
-		return edited
+		return h.pruned(edited)
 	case roll <= 2:
 		maps.DeleteFunc(edited, inWorkspace)
 		for path, text := range original {
@@ -40,21 +41,35 @@ func (h *history) edit(content, original files) files {
 				edited[path] = text
 			}
 		}
-		return edited
+		return h.pruned(edited)
 	case roll <= 5:
 		// Like a provisioner, this matters to an apply and shows in no plan.
 		edited[workspace+"/hook.txt"] = fmt.Sprint(h.serial)
 	default:
 		name := fmt.Sprintf("r%d", h.dice.IntN(5))
+		if h.ordered && roll >= 14 {
+			name = output
+		}
 		edited[workspace+"/"+name+".tf"] = fmt.Sprintf("resource \"terraform_data\" \"%s\" { input = \"%s%d\" }\n", name, workspace, h.serial)
 	}
-	edited[workspace+"/main.tf"] = rootFile(workspace)
+	for _, name := range append(slices.Clone(h.below(workspace)), workspace) {
+		edited[name+"/main.tf"] = rootFile(name)
+	}
 	return edited
+}
+
+// pruned removes the workspaces that need one that is gone.
+func (h *history) pruned(content files) files {
+	maps.DeleteFunc(content, func(path, _ string) bool {
+		workspace, _, _ := strings.Cut(path, "/")
+		return slices.ContainsFunc(h.below(workspace), func(name string) bool { return content[name+"/main.tf"] == "" })
+	})
+	return content
 }
 
 func (h *history) commit(content files, parents ...string) string {
 	h.serial++
-	return h.origin.commit(content, h.serial, parents...)
+	return h.origin.commit(h.configured(content), h.serial, parents...)
 }
 
 func (h *history) land(content files, moreParents ...string) string {
@@ -95,14 +110,9 @@ func (h *history) pushToMain() {
 
 func (h *history) merge(p *pull) {
 	merged, clean := mergeFiles(p.forkedFrom, h.hub.tip().content, p.content)
-	if !clean {
-		return
-	}
 	// The model has one state for each name, so nobody merges what would leave a workspace's files without their backend.
-	for path := range maps.Clone(merged) {
-		if workspace, _, _ := strings.Cut(path, "/"); merged[workspace+"/main.tf"] == "" {
-			return
-		}
+	if !clean || !h.valid(merged) {
+		return
 	}
 	switch h.dice.IntN(3) {
 	case 0:

@@ -16,6 +16,10 @@ type Background struct {
 	// With Opaque, the base has the workspace, but what it declares is not known.
 	Declared []string
 	Opaque   bool
+	// AsksToMigrate means that the change itself moves the workspace's state.
+	AsksToMigrate bool
+	// Users are the workspaces outside the change that were last applied as needing this one.
+	Users []string
 	// Pushed is the plan that came with the last push, or nil.
 	Pushed *run.Plan
 }
@@ -28,6 +32,12 @@ func Cautions(r *run.Run, background Background) []run.Text {
 	var cautions []run.Text
 	if r.Target.Destroy && !background.EverApplied {
 		cautions = append(cautions, "This destroys a workspace that tfbot has never applied.")
+	}
+	if r.Target.Destroy && len(background.Users) > 0 {
+		cautions = append(cautions, "This cannot be destroyed while "+run.Codes(background.Users)+", as last applied, needs it.")
+	}
+	if r.From.State != "" && !background.AsksToMigrate {
+		cautions = append(cautions, "Because of another change's migration, the state is not in the backend that this commit names. Applying this moves it there.")
 	}
 	if background.Forgotten && len(r.Plan.Destroyed) > 0 {
 		cautions = append(cautions, "This uses the state of a workspace that was forgotten, and destroys "+run.Codes(r.Plan.Destroyed)+

@@ -39,12 +39,14 @@ func (t Table) Acquire(order *run.Order, now time.Time) bool {
 		if !step.Unfinished() {
 			continue
 		}
-		lock, held := t[step.State]
-		if !held {
-			lock = run.Lock{State: step.State, Holder: order.Subject, Since: now}
+		for _, state := range step.States() {
+			lock, held := t[state]
+			if !held {
+				lock = run.Lock{State: state, Holder: order.Subject, Since: now}
+			}
+			lock.Name, lock.Order = step.Name, order.ID
+			t[state] = lock
 		}
-		lock.Name, lock.Order = step.Name, order.ID
-		t[step.State] = lock
 	}
 	return true
 }

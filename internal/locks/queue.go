@@ -20,7 +20,7 @@ func (w Wait) Waits() bool {
 // WaitOf says what an order waits for, among all orders that have not ended.
 //
 // Merges go one at a time, in the branch's order. The exception is a merge that waits for a pull request's lock,
-// which can take days: it holds back only the later merges that share a state with it.
+// which can take days: it holds back only the later merges that share a state with it, or depend on one.
 // Other applies let a merge go first if it is ready to start.
 func (t Table) WaitOf(order *run.Order, open []*run.Order) Wait {
 	if blocking := t.Blocking(order); len(blocking) > 0 {
@@ -32,7 +32,7 @@ func (t Table) WaitOf(order *run.Order, open []*run.Order) Wait {
 		}
 		first := false
 		if order.Via == run.ViaMerge {
-			first = merge.Seq < order.Seq && (merge.Status == run.OrderRunning || overlap(merge, order))
+			first = merge.Seq < order.Seq && (merge.Status == run.OrderRunning || overlap(merge, order) || builtOn(merge, order))
 		} else {
 			first = overlap(merge, order) && !t.WaitOf(merge, open).Waits()
 		}
@@ -44,11 +44,26 @@ func (t Table) WaitOf(order *run.Order, open []*run.Order) Wait {
 }
 
 func overlap(a, b *run.Order) bool {
+	return touches(a, b.States())
+}
+
+// builtOn reports whether b depends on a state that a may still apply to.
+func builtOn(a, b *run.Order) bool {
+	var needs []string
+	for _, step := range b.Steps {
+		if step.Unfinished() {
+			needs = append(needs, step.Needs...)
+		}
+	}
+	return touches(a, needs)
+}
+
+func touches(order *run.Order, among []string) bool {
 	states := map[string]bool{}
-	for _, state := range a.States() {
+	for _, state := range order.States() {
 		states[state] = true
 	}
-	return slices.ContainsFunc(b.States(), func(state string) bool { return states[state] })
+	return slices.ContainsFunc(among, func(state string) bool { return states[state] })
 }
 
 // Deadlock finds a wait that could never end: a ring of pull requests that each keep a lock which the one before

@@ -152,10 +152,11 @@ type Terms struct {
 	Notes     []Text `json:"notes,omitempty"` // those that hold for any plan of it
 	Why       Text   `json:"why,omitempty"`   // what kept a merge from applying it
 
-	Follower bool        `json:"follower,omitempty"` // the change affects it only through another workspace's outputs
-	Needs    []Need      `json:"needs,omitempty"`
-	From     Target      `json:"from,omitzero"`    // its entry asks for this state to be migrated to its own
-	Options  PlanOptions `json:"options,omitzero"` // for the plan that is due
+	Follower bool                `json:"follower,omitempty"` // the change affects it only through another workspace's outputs
+	Needs    []Need              `json:"needs,omitempty"`
+	Takers   map[string][]string `json:"takers,omitempty"` // the outputs of it that other workspaces take, by their names
+	From     Target              `json:"from,omitzero"`    // its entry asks for this state to be migrated to its own
+	Options  PlanOptions         `json:"options,omitzero"` // for the plan that is due
 
 	Gates Gates    `json:"gates,omitzero"`
 	Names []string `json:"names,omitempty"` // the names under which the default branch may have its state

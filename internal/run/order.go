@@ -69,6 +69,10 @@ type Step struct {
 	Reason   Text       `json:"reason,omitempty"`
 	Rechecks int        `json:"rechecks,omitempty"` // how often it has been planned again
 	Holds    Position   `json:"holds,omitzero"`     // how much of the branch Run includes
+
+	Needs    []string `json:"needs,omitempty"`    // the states that it depends on
+	From     string   `json:"from,omitempty"`     // the state that it migrates, which it locks too
+	Migrated string   `json:"migrated,omitempty"` // the run that did so
 }
 
 // Unfinished reports whether the step may still apply.
@@ -76,12 +80,20 @@ func (s Step) Unfinished() bool {
 	return s.Status == StepPending || s.Status == StepChecking || s.Status == StepApplying
 }
 
+// States lists the states that the step locks.
+func (s Step) States() []string {
+	if s.From != "" {
+		return []string{s.State, s.From}
+	}
+	return []string{s.State}
+}
+
 // States lists the states that the order may still apply to.
 func (o *Order) States() []string {
 	var states []string
 	for _, step := range o.Steps {
 		if step.Unfinished() {
-			states = append(states, step.State)
+			states = append(states, step.States()...)
 		}
 	}
 	return states
@@ -105,10 +117,13 @@ type Ledger struct {
 	// Generation grows when an apply is handed to the workers, and again when it ends.
 	Generation int64 `json:"generation"`
 	Busy       bool  `json:"busy,omitempty"`
+	// Edits counts the versions of a kept state that people have saved, outside any run.
+	Edits int64 `json:"edits,omitempty"`
 	// Live was last applied in full, or found to need no change. Dirty means that an apply has since done part of its work.
-	Live  Target  `json:"live,omitzero"`
-	Dirty bool    `json:"dirty,omitempty"`
-	By    Subject `json:"by,omitzero"` // who last changed it
+	Live   Target  `json:"live,omitzero"`
+	Dirty  bool    `json:"dirty,omitempty"`
+	Failed bool    `json:"failed,omitempty"` // and failed at the rest
+	By     Subject `json:"by,omitzero"`      // who last changed it
 	// Seen is Live, but for direct pushes that needed no change: nobody was shown what those did to scripts and provisioners.
 	Seen Target `json:"seen,omitzero"`
 	// Holds is how much of the branch Live includes. No commit before Floor may be applied.
@@ -136,7 +151,7 @@ type Ledger struct {
 
 // Settled reports whether target is what was last applied.
 func (l *Ledger) Settled(target Target) bool {
-	return !l.Busy && !l.Dirty && l.Live.Same(target)
+	return !l.Busy && !l.Dirty && !l.Outdated && l.Elsewhere.State == "" && l.Live.Same(target)
 }
 
 // RaiseFloor forbids applying anything older than at.

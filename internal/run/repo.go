@@ -35,6 +35,7 @@ type Tracked struct {
 	Removed  bool              `json:"removed,omitempty"` // the App has lost access to it
 	Seq      int64             `json:"seq"`               // the last number given to a position or an order
 	Branches map[string]Branch `json:"branches,omitempty"`
+	InHand   []string          `json:"inHand,omitempty"` // the states whose condition stands for unfinished work
 }
 
 // Pull is a pull request as GitHub describes it.

@@ -45,6 +45,11 @@ const (
 	ByUpstream Cause = "upstream" // what it takes from another workspace has changed, or has come to be known
 )
 
+// Unasked reports whether such a plan comes with nothing done on its pull request.
+func (c Cause) Unasked() bool {
+	return c == ByBranch || c == ByUpstream
+}
+
 // Revision is a commit that a run can check out. If Head is set, the commit exists only in the bot's mirror,
 // and merging Head into Base makes it again.
 type Revision struct {

@@ -81,8 +81,8 @@ func (p *pass) aimAtTip(ctx context.Context, c *run.Change, item *run.Item) (boo
 		item.Announce = true
 	}
 	item.Target, item.Holds, item.Problems = now.target, now.holds, now.problems
-	if item.Terms.Due == run.ByCommand {
-		return true, nil
+	if err := p.noteNeeds(ctx, c, item); err != nil || item.Terms.Due == run.ByCommand {
+		return true, err
 	}
 	err = p.settle(ctx, c, item)
 	return !item.Terms.Over, err

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 
 	"tfbot/internal/run"
@@ -26,10 +27,20 @@ func (p *pass) concludeApplies(ctx context.Context, c *run.Change, order *run.Or
 		}
 		ledger.Busy = false
 		spend(c, ledger)
-		if r.Status == run.Planned || r.Status == run.Stale {
+		switch {
+		case r.Status == run.Planned || r.Status == run.Stale:
 			p.notApplied(c, step)
-		} else {
-			enter(c, order, step, r, ledger)
+		case r.Status == run.Migrated:
+			err = p.concludeMigration(ctx, c, order, step, r)
+		case r.From.State != "":
+			// The old place still has the state, whatever reached the new one.
+			p.notApplied(c, step)
+			endStep(c, step, r)
+		default:
+			err = p.enter(ctx, c, order, step, r, ledger)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -41,34 +52,48 @@ func (p *pass) notApplied(c *run.Change, step *run.Step) {
 	if step.Status = run.StepDropped; step.Reason == "" {
 		step.Status = run.StepPending
 	}
-	if _, applied := c.Applied[step.State]; !applied {
-		p.locks.Keep(step.State, false)
+	for _, state := range step.States() {
+		if _, applied := c.Applied[state]; !applied {
+			p.locks.Keep(state, false)
+		}
 	}
 }
 
-func enter(c *run.Change, order *run.Order, step *run.Step, r *run.Run, ledger *run.Ledger) {
-	if c.Applied == nil {
-		c.Applied = map[string]run.Target{}
-	}
-	c.Applied[step.State], c.AppliedOn, ledger.By = r.Target, order.Branch, c.Subject
-	ledger.Dirty, ledger.Interrupted = r.Status != run.Applied || r.Options.Partial(), r.Status == run.Interrupted
+func (p *pass) enter(ctx context.Context, c *run.Change, order *run.Order, step *run.Step, r *run.Run, ledger *run.Ledger) error {
+	noteApplied(c, order, r.Target, ledger)
+	rewire(c, step.State, r.Plan.Changed)
+	endStep(c, step, r)
+	ledger.Interrupted = r.Status == run.Interrupted
 	ledger.RaiseFloor(step.Holds)
 	if c.Phase == run.Merged {
 		ledger.RaiseFloor(c.Landed)
 	}
-	if !ledger.Dirty {
-		ledger.Live, ledger.Seen, ledger.LastApply, ledger.Forgotten = r.Target, r.Target, r.ID, false
-		include(ledger, step.Holds)
-	}
-	if r.Aftermath != nil && r.Aftermath.StateUnsaved {
+	aftermath := cmp.Or(r.Aftermath, &run.Aftermath{})
+	if aftermath.StateUnsaved {
 		ledger.Unsaved = r.ID
 	}
+	if r.Status != run.Applied || r.Options.Partial() {
+		return p.makeDirty(ctx, ledger, r)
+	}
+	ledger.Seen, ledger.LastApply = r.Target, r.ID
+	include(ledger, step.Holds)
+	return p.makeLive(ctx, ledger, r.Target, r, aftermath.Outputs)
+}
+
+func noteApplied(c *run.Change, order *run.Order, target run.Target, ledger *run.Ledger) {
+	if c.Applied == nil {
+		c.Applied = map[string]run.Target{}
+	}
+	c.Applied[ledger.State], c.AppliedOn, ledger.By = target, order.Branch, c.Subject
+}
+
+func endStep(c *run.Change, step *run.Step, r *run.Run) {
 	if step.Status, step.Reason = run.StepApplied, ""; r.Status != run.Applied {
 		step.Status = run.StepFailed
 	}
 	if item := c.Item(step.State); item != nil && step.Status == run.StepFailed {
 		item.Broken = r.ID
-	} else if item != nil && !ledger.Dirty {
+	} else if item != nil && !r.Options.Partial() {
 		item.Broken = ""
 	}
 }

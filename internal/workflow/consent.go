@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -32,6 +33,10 @@ func (p *pass) consented(ctx context.Context, c *run.Change, item *run.Item, via
 		return nil, item.PlanOnly, nil
 	case via != run.ViaMerge && c.Phase == run.Open && !item.Terms.OnComment:
 		return nil, "`apply.on` does not include `comment`, so it is applied by merging", nil
+	case item.Status == run.ItemAwaiting:
+		return nil, "it had no plan: it " + cmp.Or(item.Waiting, "waited for another workspace"), nil
+	case item.Terms.Due == run.ByCommand:
+		return nil, "a newer plan was asked for, and had not been shown by then", nil
 	case !verdict.Allowed():
 		return nil, verdict.Reasons[0], nil
 	case consent.Spent(shown, c):
@@ -48,9 +53,12 @@ func (p *pass) consented(ctx context.Context, c *run.Change, item *run.Item, via
 // orderMerge takes a merge as consent for each item where it is enough. The others get a plan of the tip, and wait.
 // told is the items as the pull request showed them.
 func (p *pass) orderMerge(ctx context.Context, c *run.Change, pull run.Pull, told []run.Item) error {
+	if err := p.connect(ctx, c); err != nil {
+		return err
+	}
 	harmless := map[string]bool{}
 	for _, item := range told {
-		harmless[item.Target.State] = item.PlanOnly != "" || !item.Terms.OnMerge
+		harmless[item.Target.State] = item.PlanOnly != "" || !item.Terms.OnMerge || item.Terms.Due == run.ByCommand
 	}
 	order := &run.Order{Via: run.ViaMerge, By: pull.MergedBy, At: pull.MergedAt, Seq: c.Landed.Seq}
 	underway := p.underway(c)
@@ -156,7 +164,11 @@ func (p *pass) orderApply(ctx context.Context, c *run.Change, states map[string]
 var needNoApply = []run.ItemStatus{run.ItemNoChanges, run.ItemApplied, run.ItemForgotten}
 
 func stepFor(item *run.Item, shown *run.Run) run.Step {
-	return run.Step{State: item.Target.State, Name: item.Target.Name, Shown: shown.ID, Partial: shown.Options.Partial(), Status: run.StepPending}
+	step := run.Step{State: item.Target.State, Name: item.Target.Name, Shown: shown.ID, From: shown.From.State, Partial: shown.Options.Partial(), Status: run.StepPending}
+	for _, need := range item.Terms.Needs {
+		step.Needs = append(step.Needs, need.Target.State)
+	}
+	return step
 }
 
 // place queues an order, unless it has no steps.

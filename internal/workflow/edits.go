@@ -52,6 +52,15 @@ func (d *docs[K, V]) add(key K, value *V) *V {
 	return d.get(key)
 }
 
+// all lists the values that are held, for reading only.
+func (d *docs[K, V]) all() []*V {
+	var values []*V
+	for _, entry := range d.entries {
+		values = append(values, entry.value)
+	}
+	return values
+}
+
 // changed lists the values that must be written.
 func (d *docs[K, V]) changed() []*V {
 	var values []*V

@@ -3,7 +3,6 @@ package workflow
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"tfbot/internal/run"
@@ -56,10 +55,8 @@ func (p *pass) goalsBetween(ctx context.Context, c *run.Change, before string, r
 	if err := s.fromDifferences(ctx, run.Revision{Commit: before}); err != nil {
 		return found, err
 	}
-	for _, state := range slices.Sorted(maps.Keys(c.Applied)) {
-		if err := s.fromApplied(ctx, c.Applied[state]); err != nil {
-			return found, err
-		}
+	if err := s.fromAllApplied(ctx); err != nil {
+		return found, err
 	}
 	if found.problems = s.problems; len(found.problems) == 0 {
 		found.list = s.list
@@ -117,6 +114,12 @@ func (s *surveyor) fromDifferences(ctx context.Context, before run.Revision) err
 		}
 	}
 	for _, d := range differences {
+		if d.Migrate && (!d.Before.State.Kept || !d.After.State.Kept) {
+			g := s.update(d, s.stateOf(ctx, d.After))
+			g.item.Terms.From = targetOf(d.Before, s.stateOf(ctx, d.Before), before)
+			s.list = append(s.list, g)
+			continue
+		}
 		switch d.Kind {
 		case workspace.Unchanged:
 		case workspace.Unclear:
@@ -132,56 +135,6 @@ func (s *surveyor) fromDifferences(ctx context.Context, before run.Revision) err
 		case workspace.Deleted, workspace.Forgotten:
 			s.list = append(s.list, s.removal(d, s.stateOf(ctx, d.Before), before))
 		}
-	}
-	return nil
-}
-
-// fromApplied adds a workspace that the change once applied and no longer affects, so that the way back is planned.
-func (s *surveyor) fromApplied(ctx context.Context, applied run.Target) error {
-	state := applied.State
-	ledger, err := s.ledger(ctx, state)
-	if err != nil || (goals{list: s.list}).of(state) != nil {
-		return err
-	}
-	if ws := s.withState(s.after, state, applied.Name); ws != nil && s.goalFor(ws) == nil {
-		s.list = append(s.list, s.update(workspace.Difference{Before: ws, After: ws}, state))
-		return nil
-	}
-	if ledger.By != s.c.Subject || applied.Destroy && ledger.Settled(applied) && s.c.Item(state) == nil {
-		return nil
-	}
-	// The branch never had it, so the commit that was applied stands in for the branch.
-	differences, err := s.differences(ctx, applied.Revision)
-	if err != nil {
-		return err
-	}
-	i := slices.IndexFunc(differences, func(d workspace.Difference) bool { return d.Before != nil && d.Before.Name == applied.Name })
-	if i < 0 {
-		return nil
-	}
-	d := differences[i]
-	if s.c.Phase == run.Closed && d.Before.State.Kept && (d.Kind == workspace.Unclear || d.Kind == workspace.Moved) {
-		// However alike they look, the branch's workspaces have states of their own.
-		d = workspace.Difference{Kind: workspace.Deleted, Before: d.Before}
-	}
-	successor := s.goalFor(d.After)
-	switch {
-	case d.Kind == workspace.Unclear:
-		s.problems = append(s.problems, d.Problems...)
-	case successor != nil && successor.before == nil && d.Before.State.Kept && d.After.State.Kept:
-		// It was renamed within the change, and its new name points at nothing until the merge.
-		moved := d.Kind == workspace.Moved
-		d.Before = nil
-		if *successor = s.update(d, state); moved {
-			successor.item.MovedFrom = applied.Name
-		}
-	case d.Kind == workspace.Deleted || d.Kind == workspace.Forgotten:
-		s.list = append(s.list, s.removal(d, state, applied.Revision))
-	default:
-		s.list = append(s.list, s.removal(workspace.Difference{
-			Kind: workspace.Forgotten, Before: d.Before,
-			Note: "This pull request applied it with a state that it no longer uses. Nothing there is destroyed.",
-		}, state, applied.Revision))
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -69,6 +70,9 @@ func (p *pass) markMerged(ctx context.Context, c *run.Change, pull run.Pull) err
 func (p *pass) land(ctx context.Context, c *run.Change, commit string) error {
 	branch := p.repo.Branches[c.Branch]
 	found, err := p.goalsBetween(ctx, c, branch.Valid, run.Revision{Commit: commit})
+	if err == nil {
+		found, err = p.withUnaffected(ctx, c, found, c.Items)
+	}
 	if err != nil {
 		return err
 	}
@@ -95,11 +99,32 @@ func (p *pass) land(ctx context.Context, c *run.Change, commit string) error {
 		if item.Forget && !g.foreign {
 			forget(ledger, c.Subject, c.Landed)
 		}
+		if err := p.leaveOldState(ctx, g, ledger); err != nil {
+			return err
+		}
 		if g.before != nil && (g.after == nil || g.after.Name != g.before.Name) && !slices.Contains(ledger.Names, g.before.Name) {
 			ledger.Names = append(ledger.Names, g.before.Name)
 		}
 	}
 	return p.protectApplied(ctx, c, c.Landed)
+}
+
+// leaveOldState deals with the state that a landed workspace had, if it has another now.
+func (p *pass) leaveOldState(ctx context.Context, g goal, ledger *run.Ledger) error {
+	switch {
+	case g.foreign || g.before == nil || g.after == nil:
+		return nil
+	case g.item.Terms.From.State != "":
+		return p.promiseMigration(ctx, g.item.Terms.From, ledger)
+	case g.before.State.Kept || g.before.State.Key == ledger.State:
+		return nil
+	}
+	// It may be the same state by another name. Either way, this ledger no longer keeps anything from being deleted.
+	old, err := p.ledger(ctx, g.before.State.Key)
+	if err == nil {
+		old.Uses, old.Condition = nil, run.Condition{}
+	}
+	return err
 }
 
 // protectApplied keeps commits from before a merge off the states that the pull request applied while it was open.
@@ -164,10 +189,17 @@ func (p *pass) mergedUnseen(ctx context.Context, c *run.Change, pull run.Pull) e
 
 // takeOver gives a pull request the commit that looked like a direct push, as GitHub told of the push before it knew of the merge.
 func (p *pass) takeOver(ctx context.Context, c, pushed *run.Change, pull run.Pull) error {
-	found, told := goals{problems: pushed.Problems}, c.Items
+	found, told := goals{problems: pushed.Problems, rev: run.Revision{Commit: pushed.Landed.Commit}}, c.Items
 	for _, item := range pushed.Items {
+		if item.Terms.Follower {
+			continue
+		}
 		item.Run, item.Replaced, item.Terms.Reviewed, item.Terms.Over = "", "", "", false
 		found.list = append(found.list, goal{item: item})
+	}
+	found, err := p.withUnaffected(ctx, c, found, told)
+	if err != nil {
+		return err
 	}
 	if err := p.newEpoch(ctx, pushed, "the commit belongs to a pull request"); err != nil {
 		return err
@@ -178,7 +210,8 @@ func (p *pass) takeOver(ctx context.Context, c, pushed *run.Change, pull run.Pul
 		return err
 	}
 	for i := range c.Items {
-		c.Items[i].Terms.Due, c.Items[i].Announce = run.ByPush, true
+		item := &c.Items[i]
+		item.Holds, item.Terms.Due, item.Announce = cmp.Or(item.Holds, c.Landed), run.ByPush, true
 	}
 	if err := p.protectApplied(ctx, c, c.Landed); err != nil {
 		return err

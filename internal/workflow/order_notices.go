@@ -12,6 +12,9 @@ func orderNotices(c *run.Change, order *run.Order) []run.Notice {
 	changed := run.Notice{Kind: run.NoticePlan, Title: "Not applied: the plan is no longer the one that was approved", Next: "Read the new plan, then comment `/apply`."}
 	left := slices.Clone(order.Skipped)
 	for _, step := range order.Steps {
+		if step.Migrated != "" {
+			applied.Runs = append(applied.Runs, step.Migrated)
+		}
 		switch step.Status {
 		case run.StepFailed:
 			applied.Title, applied.Next = "The apply did not finish", "tfbot never retries an apply. It is planning what remains: read that plan, then comment `/apply`."

@@ -82,7 +82,7 @@ func (p *pass) skipNeedless(ctx context.Context, c *run.Change, order *run.Order
 	for i := range order.Steps {
 		step := &order.Steps[i]
 		item := c.Item(step.State)
-		if order.Via != run.ViaMerge || step.Status != run.StepPending || item == nil || p.mergeBefore(step.State, c) != nil {
+		if order.Via != run.ViaMerge || step.Status != run.StepPending || item == nil || p.mergeBefore(step.State, c) != nil || awaitsValues(c, item) {
 			continue
 		}
 		ledger, err := p.ledger(ctx, step.State)

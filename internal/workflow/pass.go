@@ -11,6 +11,7 @@ import (
 	"tfbot/internal/policy"
 	"tfbot/internal/run"
 	"tfbot/internal/store"
+	"tfbot/internal/workspace"
 )
 
 // pass is one decide job's view of a repository. Decisions edit it in memory; step then stores all the edits or none.
@@ -34,6 +35,8 @@ type view struct {
 	open    []*run.Order // of all repositories, oldest first; those that end during the pass stay
 	names   *stateNames
 
+	holdsActive bool // changes has every one that is not done
+
 	locks, storedLocks locks.Table
 
 	// What GitHub said during this pass. It is newer than every hint that the pass takes.
@@ -41,6 +44,7 @@ type view struct {
 	tips  map[string]string
 	goals map[goalsKey]goals
 
+	sets      map[string]*workspace.Set            // by commit, until the next commit
 	histories map[historyKey]map[string][]*run.Run // until the next commit
 	answers   answers
 	policies  map[string]*policy.Policy // by commit
@@ -72,6 +76,7 @@ func (p *pass) load(ctx context.Context) error {
 		open: open, locks: locks.NewTable(held), storedLocks: locks.NewTable(held),
 		runs: map[string]*run.Run{}, pulls: map[int]run.Pull{}, tips: map[string]string{}, goals: map[goalsKey]goals{},
 		histories: map[historyKey]map[string][]*run.Run{}, answers: newAnswers(), policies: map[string]*policy.Policy{},
+		sets: map[string]*workspace.Set{},
 	}
 	if repo.Branches == nil {
 		repo.Branches = map[string]run.Branch{}
@@ -159,6 +164,7 @@ func (p *pass) commit(ctx context.Context) error {
 	p.orders.committed()
 	p.ledgers.committed()
 	clear(p.histories)
+	clear(p.sets)
 	p.writes, p.storedLocks = nil, maps.Clone(p.locks)
 	return nil
 }

@@ -39,6 +39,9 @@ func (r request) plan(ctx context.Context) error {
 	if err != nil || names == nil {
 		return err
 	}
+	if err := r.connect(ctx, c); err != nil {
+		return err
+	}
 	underway := r.underway(c)
 	var busy []run.Text
 	for i := range c.Items {
@@ -140,6 +143,7 @@ func (r request) selectWorkspaces(ctx context.Context, rev run.Revision) ([]stri
 
 func (r request) planItem(ctx context.Context, item *run.Item) error {
 	item.Named, item.Announce = item.Named || r.Selects(), false
+	item.Terms.Options = r.Options
 	if r.c.Phase != run.Open {
 		// Once its work is done, a plan of the tip is no longer what this change's reviewers approved.
 		item.Terms.Extra = item.Terms.Extra || item.Terms.Over
@@ -148,10 +152,8 @@ func (r request) planItem(ctx context.Context, item *run.Item) error {
 			return err
 		}
 	}
-	if item.Terms.Due = ""; len(item.Problems) > 0 {
-		return r.dropRun(ctx, item)
-	}
-	return r.pass.plan(ctx, r.c, item, run.ByCommand, r.Options)
+	item.Terms.Due = run.ByCommand
+	return r.planIfNeeded(ctx, r.c, item)
 }
 
 // withExtra adds the goal for a workspace that a command named, and that the change does not affect.

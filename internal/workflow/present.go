@@ -16,6 +16,9 @@ func (p *pass) present(ctx context.Context, c *run.Change) error {
 	if err := p.loadRuns(ctx, c); err != nil {
 		return err
 	}
+	if err := p.arrange(ctx, c); err != nil {
+		return err
+	}
 	underway := p.underway(c)
 	waits := map[*run.Order]run.Text{}
 	for _, order := range p.ordersOf(c) {
@@ -33,7 +36,8 @@ func (p *pass) present(ctx context.Context, c *run.Change) error {
 		if err := p.review(ctx, c, item, r); err != nil {
 			return err
 		}
-		item.Status, item.Waiting, item.Manual, item.Holder = statusOf(item, r), "", "", ""
+		item.Status, item.Waiting, item.Manual, item.Holder, item.Unready = statusOf(item, r), "", "", "", ""
+		item.Migrates = r != nil && r.From.State != ""
 		if order := underway[item.Target.State]; order != nil && (order.Epoch == c.Epoch || c.Phase != run.Open) {
 			if item.Status, item.Waiting = run.ItemApplying, waits[order]; item.Waiting != "" {
 				item.Status = run.ItemWaiting
@@ -41,6 +45,11 @@ func (p *pass) present(ctx context.Context, c *run.Change) error {
 		} else if item.Terms.Due != "" && c.Phase != run.Open {
 			if item.Waiting = p.awaited(item.Target.State); item.Waiting != "" {
 				item.Status = run.ItemWaiting
+			}
+		}
+		if item.Status == run.ItemPlanning || item.Status == run.ItemFailed {
+			if err := p.noteAwaiting(ctx, c, item, r); err != nil {
+				return err
 			}
 		}
 		if err := p.explain(ctx, c, item, r); err != nil {
@@ -149,9 +158,10 @@ func (p *pass) announce(ctx context.Context, c *run.Change) {
 		return
 	}
 	notice := run.Notice{Kind: run.NoticePlan, Next: "Read the plan, then comment `/apply`."}
+	moved := false
 	for i := range c.Items {
 		item := &c.Items[i]
-		if !item.Announce || item.Status == run.ItemWaiting || item.Status == run.ItemApplying {
+		if !item.Announce || item.Status == run.ItemWaiting || item.Status == run.ItemAwaiting || item.Status == run.ItemApplying {
 			continue
 		}
 		item.Announce = false
@@ -160,11 +170,15 @@ func (p *pass) announce(ctx context.Context, c *run.Change) {
 		}
 		if item.Status == run.ItemReady || item.Status == run.ItemFailed || item.Status == run.ItemNoChanges && c.Phase == run.Open {
 			notice.Runs = append(notice.Runs, item.Run)
+			moved = moved || p.runs[item.Run].Cause != run.ByUpstream
 		}
 	}
 	switch c.Phase {
 	case run.Open:
 		notice.Title, notice.Next = "The base branch moved, and the plan changed", "Read the new plan before you merge or comment `/apply`."
+		if !moved {
+			notice.Title = "A workspace that this depends on has changed, so there is a new plan"
+		}
 	case run.Merged:
 		notice.Title = "Merged, but not applied"
 	case run.Closed:

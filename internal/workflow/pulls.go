@@ -169,17 +169,10 @@ func (p *pass) openGoals(ctx context.Context, c *run.Change, branch run.Branch) 
 		return goals{}, err
 	}
 	found, err := p.goalsBetween(ctx, c, branch.Valid, rev)
-	if err != nil || len(found.problems) > 0 {
+	if err != nil {
 		return found, err
 	}
-	for _, item := range c.Items {
-		if item.Terms.Extra && found.of(item.Target.State) == nil {
-			if found.list, err = p.withExtra(ctx, c, found.list, rev, item.Target.Name); err != nil {
-				return found, err
-			}
-		}
-	}
-	return found, nil
+	return p.withUnaffected(ctx, c, found, c.Items)
 }
 
 func conflictProblems(branch string, paths []string) []run.Problem {

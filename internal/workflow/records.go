@@ -34,6 +34,14 @@ func (p *pass) changeOrNew(ctx context.Context, subject run.Subject) (*run.Chang
 }
 
 func (p *pass) ledger(ctx context.Context, state string) (*run.Ledger, error) {
+	ledger, err := p.storedLedger(ctx, state)
+	if err == nil {
+		ledger.Outdated, err = p.outdated(ctx, ledger)
+	}
+	return ledger, err
+}
+
+func (p *pass) storedLedger(ctx context.Context, state string) (*run.Ledger, error) {
 	if ledger := p.ledgers.get(state); ledger != nil {
 		return ledger, nil
 	}
@@ -137,13 +145,16 @@ func (p *pass) withdraw(ctx context.Context, id, why string) error {
 }
 
 // startRun queues a run of which the caller has set the target, the cause and any options.
-func (p *pass) startRun(ctx context.Context, c *run.Change, r run.Run) (string, error) {
+func (p *pass) startRun(ctx context.Context, c *run.Change, r run.Run, on footing) (string, error) {
 	ledger, err := p.ledger(ctx, r.Target.State)
 	if err != nil {
 		return "", err
 	}
 	r.ID, r.Status, r.CreatedAt = p.NewID(), run.Queued, p.Now()
 	r.Subject, r.Epoch, r.Head, r.Generation = c.Subject, c.Epoch, c.Head, ledger.Generation
+	if r.Sources, r.From = on.sources(), on.from; r.Target.Destroy {
+		r.Fallback = ledger.OutputsRun
+	}
 	if r.Before == "" {
 		r.Before = c.Before
 	}
@@ -213,6 +224,9 @@ func (p *pass) git(ctx context.Context) (*commits.Repo, error) {
 }
 
 func (p *pass) workspacesAt(ctx context.Context, rev run.Revision) (*workspace.Set, error) {
+	if set := p.sets[rev.Commit]; set != nil {
+		return set, nil
+	}
 	mirror, err := p.git(ctx)
 	if err != nil {
 		return nil, err
@@ -222,6 +236,7 @@ func (p *pass) workspacesAt(ctx context.Context, rev run.Revision) (*workspace.S
 		// Not wrapped: callers take ErrNotFound to mean that a pull request or a branch is gone.
 		return nil, fmt.Errorf("GitHub does not serve commit %s: %s", run.Short(rev.Commit), err.Error())
 	}
+	p.sets[rev.Commit] = set
 	return set, err
 }
 

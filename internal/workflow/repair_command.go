@@ -82,7 +82,15 @@ func (r request) unlockState(ctx context.Context, items []run.Item) error {
 			return nil
 		}
 	}
-	id, err := r.startRun(ctx, r.c, run.Run{Target: target, Cause: run.ByCommand, Unlock: r.StateLock})
+	needs, _, err := r.needsOf(ctx, r.c, target)
+	if err != nil {
+		return err
+	}
+	on, err := r.liveFooting(ctx, r.c, &candidates[0], needs)
+	if err != nil {
+		return err
+	}
+	id, err := r.startRun(ctx, r.c, run.Run{Target: target, Cause: run.ByCommand, Unlock: r.StateLock}, footing{supports: on.supports})
 	r.c.Unlocking = append(r.c.Unlocking, id)
 	return err
 }

@@ -48,6 +48,11 @@ func (p *pass) review(ctx context.Context, c *run.Change, item *run.Item, r *run
 	if err != nil {
 		return err
 	}
+	relocated, err := p.relocation(ctx, r)
+	if err != nil {
+		return err
+	}
+	addProblems(item, relocated...)
 	item.Denials = judged.Denials
 	for _, warning := range judged.Warnings {
 		item.Notes = append(item.Notes, run.PolicyWarns+run.Code(warning.Message))
@@ -58,7 +63,7 @@ func (p *pass) review(ctx context.Context, c *run.Change, item *run.Item, r *run
 	if item.Cautions, err = p.cautions(ctx, c, item, r); err != nil {
 		return err
 	}
-	if r.Cause != run.ByBranch {
+	if !r.Cause.Unasked() {
 		return nil
 	}
 	replaced, err := p.run(ctx, item.Replaced)
@@ -76,7 +81,14 @@ func (p *pass) cautions(ctx context.Context, c *run.Change, item *run.Item, r *r
 	if err != nil || !r.Plan.HasChanges {
 		return nil, err
 	}
-	background := consent.Background{EverApplied: ledger.LastApply != "", Forgotten: ledger.Forgotten}
+	background := consent.Background{
+		EverApplied: ledger.LastApply != "", Forgotten: ledger.Forgotten, AsksToMigrate: item.Terms.From.State != "" || c.Phase == run.Closed,
+	}
+	if r.Target.Destroy {
+		if _, background.Users, err = p.usersOf(ctx, c, item); err != nil {
+			return nil, err
+		}
+	}
 	if r.Plan.StateEmpty {
 		base, err := p.workspaces(ctx, r.Before)
 		if err != nil {

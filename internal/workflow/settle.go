@@ -14,6 +14,9 @@ func (p *pass) settleAll(ctx context.Context, c *run.Change) error {
 	if c.Phase == run.Open || c.Tip == "" {
 		return nil
 	}
+	if err := p.arrange(ctx, c); err != nil {
+		return err
+	}
 	underway := p.underway(c)
 	for i := range c.Items {
 		item := &c.Items[i]
@@ -35,13 +38,17 @@ func (p *pass) settle(ctx context.Context, c *run.Change, item *run.Item) error 
 	if err := p.forgetIfListed(ctx, c, item, ledger); err != nil {
 		return err
 	}
-	current := r != nil && r.Target.Same(item.Target) && r.Generation == ledger.Generation
+	on, err := p.footingOf(ctx, c, item)
+	if err != nil {
+		return err
+	}
+	current := r != nil && r.Target.Same(item.Target) && r.Generation == ledger.Generation && !on.outdates(r)
 	asked := current && r.Cause == run.ByCommand && item.Terms.Due == ""
 	switch {
 	case asked && (r.Status.Active() || r.Status == run.Planned && r.Plan.HasChanges):
 		return nil // a person wants to see this plan, needed or not
 	case item.Forget || item.PlanOnly != "":
-	case ledger.Busy || p.mergeBefore(item.Target.State, c) != nil:
+	case ledger.Busy || p.mergeBefore(item.Target.State, c) != nil || awaitsValues(c, item):
 		return nil
 	case covered(c, ledger):
 		if ledger.By != c.Subject {
@@ -52,7 +59,10 @@ func (p *pass) settle(ctx context.Context, c *run.Change, item *run.Item) error 
 	case alreadyLive(c, ledger, item.Target, r):
 		include(ledger, item.Holds)
 	case current && r.Status == run.Planned && !r.Plan.HasChanges && !r.Options.Partial() && ledger.Unsaved == "":
-		if ledger.Live, ledger.Dirty, ledger.Forgotten = item.Target, false, false; c.Phase != run.Pushed {
+		if err := p.makeLive(ctx, ledger, item.Target, r, r.Plan.Outputs); err != nil {
+			return err
+		}
+		if c.Phase != run.Pushed {
 			ledger.Seen = item.Target
 		}
 		include(ledger, item.Holds)
@@ -94,6 +104,7 @@ func forgets(set *workspace.Set, name, dir string) bool {
 // forget records that the bot lets go of a state. No earlier commit has anything left to do there.
 func forget(ledger *run.Ledger, by run.Subject, at run.Position) {
 	ledger.Live, ledger.Dirty, ledger.Forgotten, ledger.By = run.Target{}, false, true, by
+	ledger.Failed, ledger.Uses, ledger.Elsewhere = false, nil, run.Target{}
 	include(ledger, at)
 }
 
@@ -105,10 +116,13 @@ func alreadyLive(c *run.Change, ledger *run.Ledger, target run.Target, plan *run
 
 // covered reports whether a later apply has done all that a change which is no longer open asks of a state.
 func covered(c *run.Change, ledger *run.Ledger) bool {
-	if c.Phase == run.Closed {
-		return !ledger.Busy && ledger.By != c.Subject
+	if ledger.Busy || ledger.Outdated {
+		return false
 	}
-	return !ledger.Busy && !ledger.Dirty && ledger.Holds.Seq >= c.Landed.Seq
+	if c.Phase == run.Closed {
+		return ledger.By != c.Subject
+	}
+	return !ledger.Dirty && ledger.Holds.Seq >= c.Landed.Seq
 }
 
 // include records that a state's live infrastructure holds the branch up to a position.

@@ -3,16 +3,16 @@ package workflow
 import (
 	"context"
 	"errors"
-	"path"
 
 	"tfbot/internal/consent"
 	"tfbot/internal/run"
 )
 
-// maxRechecks bounds how often one consent is carried over to yet another plan.
-const maxRechecks = 4
-
 func (p *pass) advanceSteps(ctx context.Context, c *run.Change, order *run.Order) error {
+	if err := p.connect(ctx, c); err != nil {
+		return err
+	}
+	turns := p.turnsOf(c, order)
 	for i := range order.Steps {
 		step := &order.Steps[i]
 		if step.Status != run.StepPending && step.Status != run.StepChecking {
@@ -21,6 +21,15 @@ func (p *pass) advanceSteps(ctx context.Context, c *run.Change, order *run.Order
 		if r, err := p.run(ctx, step.Run); err != nil {
 			return err
 		} else if r != nil && r.Status.Active() {
+			continue
+		}
+		switch turn, err := turns.of(ctx, step.State); {
+		case err != nil:
+			return err
+		case turn.refusal != "":
+			step.Status, step.Reason = run.StepDropped, turn.refusal
+			continue
+		case turn.wait:
 			continue
 		}
 		// Nothing is applied on old news: the pull request and its branch are read in the same pass that queues the apply.
@@ -46,6 +55,7 @@ type attempt struct {
 	ledger *run.Ledger
 	shown  *run.Run
 	now    aim
+	on     footing
 }
 
 func (p *pass) advanceStep(ctx context.Context, c *run.Change, order *run.Order, step *run.Step) (err error) {
@@ -60,6 +70,9 @@ func (p *pass) advanceStep(ctx context.Context, c *run.Change, order *run.Order,
 		return err
 	}
 	if a.now, err = a.aim(ctx); err != nil {
+		return err
+	}
+	if err := a.findFooting(ctx); err != nil {
 		return err
 	}
 	blocked := consent.Clear(a.shown, order.Via, a.ledger)
@@ -86,10 +99,41 @@ func (p *pass) advanceStep(ctx context.Context, c *run.Change, order *run.Order,
 		return err
 	case len(unmet) > 0:
 		return a.drop(clauses(unmet))
-	case step.Run == "" && consent.Fresh(a.shown, a.now.target, a.ledger):
+	case step.Run == "" && a.fresh(a.shown):
 		return a.launch(ctx, a.shown)
 	}
 	return a.goOnWithSecondPlan(ctx)
+}
+
+// findFooting reads what the step would stand on. All that it comes after is done, so every value is the live one.
+func (a *attempt) findFooting(ctx context.Context) error {
+	if a.now.refusal != "" || len(a.now.problems) > 0 {
+		return nil
+	}
+	needs, problems, err := a.needsOf(ctx, a.c, a.now.target)
+	if err != nil {
+		return err
+	}
+	if a.on, err = a.liveFooting(ctx, a.c, a.item, needs); err != nil || a.on.from.State == "" {
+		a.now.problems = problems
+		return err
+	}
+	old, err := a.pass.ledger(ctx, a.on.from.State)
+	if err != nil {
+		return err
+	}
+	switch a.now.problems = problems; {
+	case old.State != a.step.From:
+		a.now.refusal = "its state has been migrated since the plan was made"
+	case old.Unsaved != "" || old.Interrupted && a.order.Via == run.ViaMerge:
+		a.now.refusal = consent.Clear(a.shown, a.order.Via, old).Reasons[0]
+	}
+	return nil
+}
+
+// fresh reports whether a saved plan can be applied as it is. The executor checks the values that it took from others.
+func (a attempt) fresh(r *run.Run) bool {
+	return consent.Fresh(r, a.now.target, a.ledger) && r.From.State == a.on.from.State
 }
 
 func (a attempt) drop(why run.Text) error {
@@ -171,89 +215,6 @@ func (a attempt) needless() bool {
 	return a.c.Phase != run.Open && covered(a.c, a.ledger) && (a.order.Via == run.ViaMerge || a.shown.Generation != a.ledger.Generation && a.step.Run == "")
 }
 
-// goOnWithSecondPlan plans again, and applies that plan only if it is the shown one over again.
-func (a attempt) goOnWithSecondPlan(ctx context.Context) error {
-	second, err := a.run(ctx, a.step.Run)
-	if err != nil {
-		return err
-	}
-	switch {
-	case second != nil && second.Status == run.PlanFailed && second.PinTo != "" && !second.Target.Same(a.shown.Target):
-		return a.planAgain(ctx, false) // the new inputs may ask for other provider versions
-	case second != nil && (second.Status == run.PlanFailed || second.Status == run.Cancelled):
-		a.adopt(second)
-		a.step.Status, a.step.Reason = run.StepChanged, "it had to be planned again, and that did not succeed"
-		return nil
-	case second == nil || !consent.Fresh(second, a.now.target, a.ledger):
-		return a.planAgain(ctx, true)
-	case !second.Plan.HasChanges:
-		a.adopt(second)
-		a.step.Status = run.StepNeedless
-		return nil
-	}
-	verdict, err := a.judge(ctx, second)
-	if err != nil {
-		return err
-	}
-	if verdict.Allowed() {
-		return a.launch(ctx, second)
-	}
-	a.adopt(second)
-	a.step.Status, a.step.Reason = run.StepChanged, clauses(verdict.Reasons)
-	return nil
-}
-
-func (a attempt) planAgain(ctx context.Context, pin bool) error {
-	if a.step.Rechecks++; a.step.Rechecks > maxRechecks {
-		return a.drop("its inputs or its state kept changing while it was planned again")
-	}
-	second := run.Run{Target: a.now.target, Before: a.now.before, Cause: run.ByRecheck, Options: a.shown.Options}
-	versions, err := a.versions(ctx)
-	if err != nil {
-		return err
-	}
-	if lockFile := path.Join(a.now.target.Dir, ".terraform.lock.hcl"); pin && versions.Shown[lockFile] == versions.Now[lockFile] {
-		second.PinTo = a.shown.ID
-	}
-	a.step.Status = run.StepChecking
-	a.step.Run, err = a.startRun(ctx, a.c, second)
-	return err
-}
-
-func (a attempt) judge(ctx context.Context, second *run.Run) (run.Verdict, error) {
-	if second.Target.Destroy != a.shown.Target.Destroy {
-		return run.Refuse("a later commit has added or removed the workspace"), nil
-	}
-	versions, err := a.versions(ctx)
-	if err != nil {
-		return run.Verdict{}, err
-	}
-	same, err := a.sameChanges(ctx, a.shown, second)
-	return run.Verdict{Reasons: append(same.Reasons, consent.Gained(versions).Reasons...)}, err
-}
-
-func (a attempt) versions(ctx context.Context) (v consent.Versions, err error) {
-	read := func(into *consent.Inputs, target run.Target) {
-		if err != nil || target.Revision.Commit == "" {
-			return
-		}
-		set, readErr := a.workspacesAt(ctx, target.Revision)
-		if err = readErr; err == nil && set.Named(target.Name) != nil {
-			*into = set.Named(target.Name).Inputs
-		}
-	}
-	read(&v.Shown, a.shown.Target)
-	read(&v.Now, a.now.target)
-	if !a.ledger.Seen.Destroy {
-		read(&v.Live, a.ledger.Seen)
-	}
-	if a.now.before != "" && a.shown.Cause != run.ByRecheck {
-		read(&v.ShownBase, run.Target{Name: a.shown.Target.Name, Revision: run.Revision{Commit: a.shown.Before}})
-		read(&v.NowBase, run.Target{Name: a.now.target.Name, Revision: run.Revision{Commit: a.now.before}})
-	}
-	return v, err
-}
-
 // adopt makes a run the one that its item shows.
 func (a attempt) adopt(r *run.Run) {
 	a.item.Target, a.item.Holds, a.item.Run = r.Target, a.now.holds, r.ID
@@ -271,6 +232,9 @@ func (a attempt) launch(ctx context.Context, r *run.Run) error {
 	if denial, err := a.denial(ctx, r); err != nil || denial != "" {
 		return errors.Join(err, a.drop(denial))
 	}
+	if problems, err := a.relocation(ctx, r); err != nil || len(problems) > 0 {
+		return errors.Join(err, a.drop("an output now points its backend at another state"))
+	}
 	if err := a.editRun(ctx, r.ID, func(r *run.Run) error { return r.QueueApply(a.order.By) }); err != nil {
 		return err
 	}
@@ -278,7 +242,9 @@ func (a attempt) launch(ctx context.Context, r *run.Run) error {
 	a.step.Status, a.step.Run, a.step.Holds, a.step.Reason = run.StepApplying, r.ID, a.now.holds, ""
 	a.ledger.Busy = true
 	spend(a.c, a.ledger)
-	a.locks.Keep(a.step.State, a.c.Phase == run.Open)
+	for _, state := range a.step.States() {
+		a.locks.Keep(state, a.c.Phase == run.Open)
+	}
 	return nil
 }
 

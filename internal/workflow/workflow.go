@@ -145,6 +145,13 @@ func (p *pass) advanceAll(ctx context.Context, stuck map[run.Subject]bool) error
 	for _, c := range changes {
 		errs = append(errs, p.onChange(ctx, c.Subject, p.advanceChange))
 	}
+	if errors.Join(errs...) != nil {
+		// A step that failed has dropped the view, changes and all.
+		if _, err := p.activeChanges(ctx); err != nil {
+			return errors.Join(append(errs, err)...)
+		}
+	}
+	errs = append(errs, p.step(ctx, func() error { return p.updateConditions(ctx) }))
 	return errors.Join(errs...)
 }
 
@@ -176,10 +183,13 @@ func (p *pass) activeChanges(ctx context.Context) ([]*run.Change, error) {
 	for i, stored := range changes {
 		changes[i] = p.changes.adopt(stored.Subject, stored)
 	}
-	slices.SortFunc(changes, func(a, b *run.Change) int {
-		return cmp.Or(cmp.Compare(uint64(a.Landed.Seq-1), uint64(b.Landed.Seq-1)), cmp.Compare(a.Subject.Key(), b.Subject.Key()))
-	})
+	p.holdsActive = true
+	slices.SortFunc(changes, inBranchOrder)
 	return changes, nil
+}
+
+func inBranchOrder(a, b *run.Change) int {
+	return cmp.Or(cmp.Compare(uint64(a.Landed.Seq-1), uint64(b.Landed.Seq-1)), cmp.Compare(a.Subject.Key(), b.Subject.Key()))
 }
 
 func ignoreNotFound(err error) error {

@@ -1,0 +1,107 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"tfbot/internal/run"
+)
+
+// updateConditions brings the Ready condition up to date for every workspace that the pass may have changed it for.
+// Work in hand speaks for a workspace: an apply, or else the latest that has landed. With none, its ledger does.
+func (p *pass) updateConditions(ctx context.Context) error {
+	touched, inHand, ranks := map[string]bool{}, map[string]run.Condition{}, map[string]int64{}
+	for _, state := range p.repo.InHand {
+		touched[state] = true
+	}
+	changes := p.changes.all()
+	slices.SortFunc(changes, func(a, b *run.Change) int { return cmp.Compare(a.Subject.Key(), b.Subject.Key()) })
+	for _, c := range changes {
+		for state := range c.Spent {
+			touched[state] = true
+		}
+		underway := p.underway(c)
+		for i := range c.Items {
+			item, rank := &c.Items[i], c.Landed.Seq
+			state := item.Target.State
+			if underway[state] != nil {
+				rank = math.MaxInt64
+			} else if c.Phase == run.Open || item.PlanOnly != "" {
+				continue
+			}
+			touched[state] = true
+			if best, taken := ranks[state]; !item.Terms.Over && (!taken || rank > best) {
+				inHand[state], ranks[state] = conditionInHand(c, item), rank
+			}
+		}
+	}
+	for _, state := range slices.Sorted(maps.Keys(touched)) {
+		ledger, err := p.ledger(ctx, state)
+		if err != nil {
+			return err
+		}
+		if next := cmp.Or(inHand[state], conditionAtRest(ledger)); next.Reason == "" {
+			ledger.Condition = next
+		} else {
+			ledger.Condition.Become(next, p.Now())
+		}
+	}
+	p.repo.InHand = slices.Sorted(maps.Keys(inHand))
+	return nil
+}
+
+func conditionInHand(c *run.Change, item *run.Item) run.Condition {
+	condition := run.Condition{Name: item.Target.Name, Reason: run.Reconciling, Commit: cmp.Or(item.Holds.Commit, c.CheckCommit())}
+	if item.Target.Destroy {
+		condition.Reason = run.Deleting
+	}
+	working := item.Status == run.ItemApplying || item.Status == run.ItemWaiting
+	switch owner := awaitedOwner(c, item); {
+	case item.Status == run.ItemAwaiting:
+		condition.Reason, condition.Message = item.Unready, item.Waiting
+	case item.Broken != "" && !working:
+		condition.Reason, condition.Message = run.Failed, "its apply failed"
+	case item.Status == run.ItemFailed || item.Status == run.ItemCancelled:
+		condition.Reason, condition.Message = run.Failed, "it has no plan that can be applied"
+	case owner != nil:
+		condition.Reason, condition.Message = run.WaitingForOwner, "waits for "+run.Code(owner.Target.Name)+" to be applied"
+	case working:
+		condition.Message = cmp.Or(item.Waiting, "it is being applied")
+	case item.Status == run.ItemReady:
+		condition.Message = "its plan waits for a person to apply it"
+	default:
+		condition.Message = "it is being planned"
+	}
+	condition.Message += " (" + c.Subject.Link() + ")"
+	return condition
+}
+
+func awaitedOwner(c *run.Change, item *run.Item) *run.Item {
+	for _, need := range item.Terms.Needs {
+		if !need.Owner {
+			continue
+		}
+		if up := pendingUpstream(c, item, need); up != nil && !slices.Contains(needNoApply, up.Status) {
+			return up
+		}
+	}
+	return nil
+}
+
+func conditionAtRest(ledger *run.Ledger) run.Condition {
+	was := ledger.Condition
+	was.Name = cmp.Or(was.Name, ledger.Live.Name)
+	switch {
+	case ledger.Forgotten || ledger.Elsewhere.State != "":
+	case ledger.Failed:
+		return run.Condition{Name: was.Name, Commit: was.Commit, Reason: run.Failed, Message: "its apply failed (" + ledger.By.Link() + ")"}
+	case ledger.Dirty || ledger.Outdated || ledger.Live == run.Target{} && ledger.LastApply != "":
+		return run.Condition{Name: was.Name, Commit: was.Commit, Reason: run.Reconciling, Message: "part of it is still to be applied (" + ledger.By.Link() + ")"}
+	case ledger.Live != run.Target{} && !ledger.Live.Destroy:
+		return run.Condition{Name: ledger.Live.Name, Commit: cmp.Or(ledger.Live.Revision.Head, ledger.Live.Revision.Commit), Reason: run.Succeeded}
+	}
+	return run.Condition{}
+}

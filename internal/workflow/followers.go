@@ -1,0 +1,144 @@
+package workflow
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"tfbot/internal/run"
+)
+
+// summons is a reason for a workspace to be planned along with one whose outputs it takes.
+type summons struct {
+	by    run.Item
+	cause run.Cause
+}
+
+// arrange adds the workspaces that a change reaches through changed outputs, removes those that it no longer does, and links the items.
+func (p *pass) arrange(ctx context.Context, c *run.Change) error {
+	if err := p.connect(ctx, c); err != nil || c.Ceded || c.Tip == "" {
+		return err
+	}
+	summoned, undecided, underway := map[string]summons{}, map[string]bool{}, p.underway(c)
+	var kept []run.Item
+	listed := map[string]bool{}
+	for _, item := range c.Items {
+		name := item.Target.Name
+		reason, wanted := summoned[name]
+		_, applied := c.Applied[item.Target.State]
+		if item.Terms.Follower && !wanted && !undecided[name] && !applied && !item.Named && !item.Terms.Over && underway[item.Target.State] == nil {
+			if err := p.withdraw(ctx, item.Run, "the outputs that it takes no longer change"); err != nil {
+				return err
+			}
+			continue
+		}
+		if wanted && item.Terms.Extra && !reason.by.Terms.Extra && c.Phase == run.Open {
+			item.Terms.Extra, item.Terms.Follower = false, true
+		}
+		kept, listed[name] = append(kept, item), listed[name] || !item.Target.Destroy && !item.Forget
+		if len(item.Terms.Takers) == 0 {
+			continue
+		}
+		r, err := p.run(ctx, item.Run)
+		if err != nil {
+			return err
+		}
+		changed, decided := changedOutputs(c, &item, r)
+		for taker, outputs := range item.Terms.Takers {
+			undecided[taker] = undecided[taker] || !decided
+			if earlier, has := summoned[taker]; shares(outputs, changed) && (!has || earlier.by.Terms.Extra) {
+				summoned[taker] = summons{item, followingCause(&item, r)}
+			}
+		}
+	}
+	if len(kept) < len(c.Items) {
+		c.Items = kept
+	} else {
+		copy(c.Items, kept)
+	}
+	for _, name := range slices.Sorted(maps.Keys(summoned)) {
+		if !listed[name] {
+			if err := p.addFollower(ctx, c, name, summoned[name]); err != nil {
+				return err
+			}
+		}
+	}
+	return p.connect(ctx, c)
+}
+
+// changedOutputs lists the outputs of an item that its change has altered or would, and reports whether a plan may yet say otherwise.
+func changedOutputs(c *run.Change, item *run.Item, r *run.Run) (changed []string, decided bool) {
+	changed = c.Rewired[item.Target.State]
+	if item.Terms.Over || r == nil || r.Plan == nil {
+		return changed, item.Terms.Over
+	}
+	return slices.Concat(changed, r.Plan.Changed), item.Terms.Due == ""
+}
+
+// followingCause counts a follower's plan as the push's own only if the plan that summons it is.
+func followingCause(up *run.Item, r *run.Run) run.Cause {
+	if up.Terms.Due == run.ByPush || r != nil && r.Cause == run.ByPush && r.Status != run.Applied {
+		return run.ByPush
+	}
+	return run.ByUpstream
+}
+
+func shares(a, b []string) bool {
+	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
+}
+
+func (p *pass) addFollower(ctx context.Context, c *run.Change, name string, reason summons) error {
+	found, err := p.withExtra(ctx, c, nil, p.takersAt(c, &reason.by), name)
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	item := found[0].item
+	if c.Item(item.Target.State) != nil || reason.by.PlanOnly != "" && item.PlanOnly == "" {
+		return nil
+	}
+	item.Terms.Follower, item.Terms.Extra, item.Terms.Due = true, reason.by.Terms.Extra, reason.cause
+	if c.Phase != run.Open {
+		item.Holds, item.Announce = p.repo.Branches[c.Branch].Tip, true
+	}
+	c.Items = append(c.Items, item)
+	p.enqueue(ctx, run.DecideJob(p.id))
+	return nil
+}
+
+// withUnaffected carries over the items that a change has although its files do not affect them.
+// Those that only a command named do not outlast the merge.
+func (p *pass) withUnaffected(ctx context.Context, c *run.Change, found goals, items []run.Item) (goals, error) {
+	for _, item := range items {
+		carried := item.Terms.Extra && c.Phase == run.Open || item.Terms.Follower && !item.Terms.Extra
+		if !carried || len(found.problems) > 0 || found.of(item.Target.State) != nil {
+			continue
+		}
+		more, err := p.withExtra(ctx, c, nil, found.rev, item.Target.Name)
+		if err != nil {
+			return found, err
+		}
+		for _, g := range more {
+			if g.item.Terms.Extra, g.item.Terms.Follower = item.Terms.Extra, item.Terms.Follower; found.of(g.item.Target.State) == nil {
+				found.list = append(found.list, g)
+			}
+		}
+	}
+	return found, nil
+}
+
+// rewire records that an apply has changed outputs, or may have. Takers that the change had finished with are due another look.
+func rewire(c *run.Change, state string, changed []string) {
+	if len(changed) == 0 {
+		return
+	}
+	if c.Rewired == nil {
+		c.Rewired = map[string][]string{}
+	}
+	c.Rewired[state] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Rewired[state], changed))))
+	up := c.Item(state)
+	for i := range c.Items {
+		if item := &c.Items[i]; up != nil && item.Terms.Over && item.PlanOnly == "" && !item.Forget && shares(up.Terms.Takers[item.Target.Name], changed) {
+			item.Terms.Over, item.Terms.Due, item.Terms.Extra = false, run.ByUpstream, item.Terms.Extra || up.Terms.Extra
+		}
+	}
+}

@@ -1,0 +1,237 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"tfbot/internal/run"
+	"tfbot/internal/workspace"
+)
+
+// connect works out what each item needs and comes after, and sorts the items into an order in which they can be applied.
+// It reads the commits only when the items have changed.
+func (p *pass) connect(ctx context.Context, c *run.Change) error {
+	if len(c.Items) == 0 || p.linkStamp(c) == c.Linked {
+		return nil
+	}
+	if err := p.loadNames(ctx); err != nil {
+		return err
+	}
+	staying, leaving := map[string]string{}, map[string]string{} // states, by name after and before the change
+	var newest *run.Item
+	for i := range c.Items {
+		item := &c.Items[i]
+		if err := p.noteNeeds(ctx, c, item); err != nil {
+			return err
+		}
+		if item.Forget {
+			continue
+		}
+		if leaving[cmp.Or(item.MovedFrom, item.Target.Name)] = item.Target.State; !item.Target.Destroy {
+			staying[item.Target.Name] = item.Target.State
+			if newest == nil || item.Holds.Seq > newest.Holds.Seq {
+				newest = item
+			}
+		}
+	}
+	// An update follows the updates of what it needs. A destroy follows whatever happens to what needed it.
+	upward, downward := newFrontier(staying, needed), newFrontier(leaving, needing)
+	for i := range c.Items {
+		item := &c.Items[i]
+		if item.After = nil; item.Forget {
+			continue
+		}
+		walk, at := downward, item
+		if !item.Target.Destroy {
+			walk, at = upward, newest
+		}
+		set, err := p.workspacesAt(ctx, at.Target.Revision)
+		if err != nil {
+			return err
+		}
+		item.After = slices.Clone(walk.beyond(set.Named(item.Target.Name)))
+	}
+	c.Items = inOrder(c.Items)
+	c.Linked = p.linkStamp(c)
+	return nil
+}
+
+func (p *pass) linkStamp(c *run.Change) string {
+	sum := sha256.New()
+	_, _ = fmt.Fprint(sum, p.repo.Branches[c.Branch].Valid) // a hash takes every write
+	for i := range c.Items {
+		_, _ = fmt.Fprint(sum, c.Items[i].Target, c.Items[i].Forget)
+	}
+	return fmt.Sprintf("%.12x", sum.Sum(nil))
+}
+
+// noteNeeds records what an item needs of other workspaces, and which others take its outputs.
+func (p *pass) noteNeeds(ctx context.Context, c *run.Change, item *run.Item) error {
+	if item.Terms.Needs, item.Terms.Takers = nil, nil; item.Forget {
+		return nil
+	}
+	needs, problems, err := p.needsOf(ctx, c, item.Target)
+	if err != nil {
+		return err
+	}
+	item.Terms.Needs = needs
+	if addProblems(item, problems...); item.Target.Destroy {
+		return nil
+	}
+	set, err := p.workspacesAt(ctx, p.takersAt(c, item))
+	if err != nil {
+		return err
+	}
+	ws := set.Named(item.Target.Name)
+	if c.Phase != run.Open {
+		ws = p.withState(set, item.Target.State, item.Target.Name)
+	}
+	item.Terms.Takers = takersOf(ws)
+	return nil
+}
+
+// takersAt is the revision whose workspaces an item's outputs reach. Work that has landed must reach those that came later too.
+func (p *pass) takersAt(c *run.Change, item *run.Item) run.Revision {
+	if valid := p.repo.Branches[c.Branch].Valid; c.Phase != run.Open && valid != "" {
+		return run.Revision{Commit: valid}
+	}
+	return item.Target.Revision
+}
+
+func takersOf(ws *workspace.Workspace) map[string][]string {
+	if ws == nil || len(ws.NeededBy) == 0 {
+		return nil
+	}
+	takers := map[string][]string{}
+	for _, other := range ws.NeededBy {
+		i, _ := slices.BinarySearchFunc(other.Needs, ws.Name, func(need workspace.Need, name string) int { return cmp.Compare(need.On.Name, name) })
+		if outputs := other.Needs[i].Outputs; len(outputs) > 0 {
+			takers[other.Name] = outputs
+		}
+	}
+	return takers
+}
+
+func addProblems(item *run.Item, problems ...run.Problem) {
+	for _, problem := range problems {
+		if !slices.Contains(item.Problems, problem) {
+			item.Problems = append(slices.Clip(item.Problems), problem)
+		}
+	}
+}
+
+// needsOf lists what a target needs, and what of that the default branch does not let it have.
+func (p *pass) needsOf(ctx context.Context, c *run.Change, target run.Target) (needs []run.Need, problems []run.Problem, err error) {
+	set, err := p.workspacesAt(ctx, target.Revision)
+	if err != nil {
+		return nil, nil, err
+	}
+	ws := set.Named(target.Name)
+	if ws == nil || len(ws.Needs) == 0 {
+		return nil, nil, nil
+	}
+	s, err := p.newSurveyor(ctx, c, set, target.Revision)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, need := range ws.Needs {
+		state, err := s.neededState(ctx, target, need.On)
+		if err != nil {
+			return nil, nil, err
+		}
+		needs = append(needs, run.Need{
+			Target: targetOf(need.On, state, target.Revision), Outputs: need.Outputs, Locating: need.Locating, Owner: need.Owner, Hosts: need.Hosts,
+		})
+		guarding := append(s.rules.alike(goal{after: need.On}), p.withState(s.rules.set, state, need.On.Name))
+		if len(need.Outputs) > 0 && !target.Destroy && slices.ContainsFunc(guarding, func(g *workspace.Workspace) bool { return g != nil && !g.Rules.Admits(ws.Name) }) {
+			problems = append(problems, run.Problem{Path: set.Config.Path, Line: ws.Line, Message: fmt.Sprintf(
+				"on %s, outputs.readers of %q does not include %q; merge that change first", s.rules.defaultBranch, need.On.Name, ws.Name)})
+		}
+	}
+	return needs, problems, nil
+}
+
+// neededState is the state of a workspace that a target needs. Its name alone may point at another, before or after a rename.
+func (s *surveyor) neededState(ctx context.Context, target run.Target, on *workspace.Workspace) (string, error) {
+	if target.Destroy {
+		ledger, err := s.ledger(ctx, target.State)
+		if err != nil {
+			return "", err
+		}
+		if i := slices.IndexFunc(ledger.Uses, func(use run.Use) bool { return use.Name == on.Name }); i >= 0 && on.State.Kept {
+			return ledger.Uses[i].State, nil
+		}
+		return s.stateOf(ctx, on), nil
+	}
+	for i := range s.c.Items {
+		if item := &s.c.Items[i]; on.State.Kept && item.Target.Name == on.Name && item.Target.Digest == on.Digest && !item.Target.Destroy && !item.Forget {
+			return item.Target.State, nil
+		}
+	}
+	return s.stateOf(ctx, on), nil
+}
+
+func needed(ws *workspace.Workspace) []*workspace.Workspace {
+	others := make([]*workspace.Workspace, len(ws.Needs))
+	for i, need := range ws.Needs {
+		others[i] = need.On
+	}
+	return others
+}
+
+func needing(ws *workspace.Workspace) []*workspace.Workspace { return ws.NeededBy }
+
+// frontier finds the nearest items in one direction, looking through the workspaces that a change leaves alone.
+type frontier struct {
+	states map[string]string // of the items, by name
+	next   func(*workspace.Workspace) []*workspace.Workspace
+	found  map[*workspace.Workspace][]string
+}
+
+func newFrontier(states map[string]string, next func(*workspace.Workspace) []*workspace.Workspace) frontier {
+	return frontier{states: states, next: next, found: map[*workspace.Workspace][]string{}}
+}
+
+func (f frontier) beyond(ws *workspace.Workspace) []string {
+	if states, done := f.found[ws]; done || ws == nil {
+		return states
+	}
+	f.found[ws] = nil
+	var states []string
+	for _, other := range f.next(ws) {
+		if state, isItem := f.states[other.Name]; isItem {
+			states = append(states, state)
+		} else {
+			states = append(states, f.beyond(other)...)
+		}
+	}
+	slices.Sort(states)
+	f.found[ws] = slices.Compact(states)
+	return f.found[ws]
+}
+
+// inOrder puts each item behind those that it comes after. Destroys from different commits could form a ring, which is cut.
+func inOrder(items []run.Item) []run.Item {
+	byState := make(map[string]*run.Item, len(items))
+	for i := range items {
+		byState[items[i].Target.State] = &items[i]
+	}
+	sorted, placed := make([]run.Item, 0, len(items)), map[*run.Item]bool{}
+	var place func(item *run.Item) bool
+	place = func(item *run.Item) bool {
+		if done, entered := placed[item]; entered {
+			return done
+		}
+		placed[item] = false
+		item.After = slices.DeleteFunc(item.After, func(state string) bool { return !place(byState[state]) })
+		placed[item], sorted = true, append(sorted, *item)
+		return true
+	}
+	for i := range items {
+		place(&items[i])
+	}
+	return sorted
+}

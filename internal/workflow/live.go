@@ -1,0 +1,81 @@
+package workflow
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"tfbot/internal/config"
+	"tfbot/internal/run"
+)
+
+// makeLive records that a state's infrastructure is as a run's target declares it, and has these outputs.
+func (p *pass) makeLive(ctx context.Context, ledger *run.Ledger, target run.Target, r *run.Run, outputs run.Hashes) error {
+	ledger.Live, ledger.Dirty, ledger.Failed, ledger.Forgotten = target, false, false, false
+	ledger.Outputs, ledger.OutputsRun, ledger.Config, ledger.Uses = outputs, r.ID, nil, nil
+	if target.Destroy {
+		return nil
+	}
+	set, err := p.workspacesAt(ctx, target.Revision)
+	if err != nil {
+		return err
+	}
+	if ws := set.Named(target.Name); ws != nil {
+		if ledger.Config, err = config.Store(ws.Workspace); err != nil {
+			return err
+		}
+	}
+	return p.noteUses(ctx, ledger, r)
+}
+
+// makeDirty records an apply that did only part of its work. The outputs that it was to change may be either.
+func (p *pass) makeDirty(ctx context.Context, ledger *run.Ledger, r *run.Run) error {
+	ledger.Dirty, ledger.Failed = true, r.Status != run.Applied
+	ledger.Outputs = maps.Clone(ledger.Outputs)
+	for _, name := range r.Plan.Changed {
+		if ledger.Outputs == nil {
+			ledger.Outputs = run.Hashes{}
+		}
+		ledger.Outputs[name] = run.Unknown
+	}
+	return p.noteUses(ctx, ledger, r)
+}
+
+// noteUses adds what a run needed of other workspaces to a ledger, and tells theirs.
+func (p *pass) noteUses(ctx context.Context, ledger *run.Ledger, r *run.Run) error {
+	for _, source := range r.Sources {
+		_, used, err := p.whereabouts(ctx, source.Target)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(ledger.Uses, func(use run.Use) bool { return use.State == used.State }) {
+			ledger.Uses = append(ledger.Uses, run.Use{Name: source.Target.Name, State: used.State, Outputs: r.Plan.Used[source.Target.State], Locating: source.Locating})
+		}
+		addUser(used, ledger.State)
+	}
+	return nil
+}
+
+func addUser(ledger *run.Ledger, state string) {
+	if i, listed := slices.BinarySearch(ledger.Users, state); !listed {
+		ledger.Users = slices.Insert(ledger.Users, i, state)
+	}
+}
+
+// outdated reports whether an output that a state was applied with has changed since.
+func (p *pass) outdated(ctx context.Context, ledger *run.Ledger) (bool, error) {
+	for _, use := range ledger.Uses {
+		if len(use.Outputs) == 0 {
+			continue
+		}
+		used, err := p.storedLedger(ctx, use.State)
+		if err != nil {
+			return false, err
+		}
+		now := support{hashes: used.Outputs, complete: used.OutputsRun != ""}
+		if now.Outputs = slices.Collect(maps.Keys(use.Outputs)); !now.gives(use.Outputs) {
+			return true, nil
+		}
+	}
+	return false, nil
+}

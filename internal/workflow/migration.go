@@ -1,0 +1,128 @@
+package workflow
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"tfbot/internal/run"
+)
+
+// whereabouts follows a state through its migrations, done or pending, to where its content is now.
+func (p *pass) whereabouts(ctx context.Context, target run.Target) (run.Target, *run.Ledger, error) {
+	seen := map[string]bool{}
+	for {
+		ledger, err := p.ledger(ctx, target.State)
+		if seen[target.State] = true; err != nil || ledger.Elsewhere.State == "" || seen[ledger.Elsewhere.State] {
+			return target, ledger, err
+		}
+		target = ledger.Elsewhere
+	}
+}
+
+// origin is where an item's state must be moved from before it can be applied. It is zero if the state is in place.
+// Once a change has landed, the ledger has its request.
+func (p *pass) origin(ctx context.Context, c *run.Change, item *run.Item) (run.Target, error) {
+	from := item.Target
+	if item.Terms.From.State != "" && c.Phase == run.Open {
+		from = item.Terms.From
+	}
+	from, _, err := p.whereabouts(ctx, from)
+	if err != nil || from.State == item.Target.State {
+		return run.Target{}, err
+	}
+	return from, nil
+}
+
+// staleCopy refuses a target whose state is only what a migration left behind, while another workspace has the real one.
+func (p *pass) staleCopy(ctx context.Context, target, from run.Target) ([]run.Problem, error) {
+	if from.State == "" || target.Destroy {
+		return nil, nil
+	}
+	set, err := p.workspacesAt(ctx, target.Revision)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.loadNames(ctx); err != nil {
+		return nil, err
+	}
+	holder := p.withState(set, from.State, from.Name)
+	if holder == nil {
+		return nil, nil
+	}
+	return []run.Problem{{Message: fmt.Sprintf("its state is an old copy of that of %q, from before a migration; give it another name or another backend", holder.Name)}}, nil
+}
+
+// promiseMigration notes a migration that has landed, so that whichever change next applies the workspace carries it out.
+func (p *pass) promiseMigration(ctx context.Context, from run.Target, ledger *run.Ledger) error {
+	from, _, err := p.whereabouts(ctx, from)
+	if err == nil && from.State != ledger.State {
+		ledger.Elsewhere = from
+	}
+	return err
+}
+
+// concludeMigration hands all that is known of a state to the ledger of its new place. The step then goes on to plan there.
+func (p *pass) concludeMigration(ctx context.Context, c *run.Change, order *run.Order, step *run.Step, r *run.Run) error {
+	old, err := p.ledger(ctx, r.From.State)
+	if err != nil {
+		return err
+	}
+	ledger, err := p.ledger(ctx, step.State)
+	if err != nil {
+		return err
+	}
+	spend(c, old)
+	noteApplied(c, order, r.From, old)
+	noteApplied(c, order, r.Target, ledger)
+	ledger.Elsewhere, old.Elsewhere = run.Target{}, r.Target
+	old.Elsewhere.Destroy = false
+	ledger.Live, ledger.Seen, ledger.LastApply, ledger.Config = run.Target{}, old.Seen, old.LastApply, old.Config
+	ledger.Outputs, ledger.OutputsRun, ledger.Uses, old.Uses = old.Outputs, old.OutputsRun, old.Uses, nil
+	ledger.Names = slices.Compact(slices.Sorted(slices.Values(slices.Concat(ledger.Names, old.Names, []string{r.From.Name}))))
+	ledger.RaiseFloor(old.Floor)
+	for i, use := range ledger.Uses {
+		used, err := p.ledger(ctx, use.State)
+		if err != nil {
+			return err
+		}
+		addUser(used, ledger.State)
+		ledger.Uses[i].Locating = nil
+	}
+	for _, state := range old.Users {
+		user, err := p.ledger(ctx, state)
+		if err != nil {
+			return err
+		}
+		for i := range user.Uses {
+			if user.Uses[i].State == old.State {
+				user.Uses[i].State = ledger.State
+			}
+		}
+		addUser(ledger, state)
+	}
+	step.Status, step.Migrated = run.StepPending, r.ID
+	if step.Reason != "" {
+		step.Status = run.StepDropped
+	}
+	return nil
+}
+
+// relocation refuses a plan whose backend an output has pointed at another place than the one that was applied.
+func (p *pass) relocation(ctx context.Context, r *run.Run) ([]run.Problem, error) {
+	ledger, err := p.ledger(ctx, r.Target.State)
+	if err != nil || r.From.State != "" {
+		return nil, err
+	}
+	for _, source := range r.Sources {
+		for _, use := range ledger.Uses {
+			for _, output := range use.Locating {
+				if use.Name == source.Target.Name && slices.Contains(source.Locating, output) && use.Outputs[output] != r.Plan.Used[source.Target.State][output] {
+					return []run.Problem{{Message: fmt.Sprintf("its backend is found by %s.%s, which changes, so its resources would be orphaned; "+
+						"keep that output as it is, point the backend at a new one, and set migrate: true", use.Name, output)}}, nil
+				}
+			}
+		}
+	}
+	return nil, nil
+}

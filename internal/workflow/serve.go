@@ -1,0 +1,146 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+
+	"tfbot/internal/consent"
+	"tfbot/internal/run"
+)
+
+// serveAll starts the plans that a change's items are due.
+func (p *pass) serveAll(ctx context.Context, c *run.Change) error {
+	if err := p.arrange(ctx, c); err != nil {
+		return err
+	}
+	underway := p.underway(c)
+	for i := range c.Items {
+		item := &c.Items[i]
+		if order := underway[item.Target.State]; item.Terms.Over || order != nil && (order.Epoch == c.Epoch || c.Phase != run.Open) {
+			continue
+		}
+		if err := p.serve(ctx, c, item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pass) serve(ctx context.Context, c *run.Change, item *run.Item) error {
+	ledger, r, err := p.standing(ctx, item)
+	if err != nil {
+		return err
+	}
+	on, err := p.footingOf(ctx, c, item)
+	switch {
+	case err != nil:
+		return err
+	case item.Terms.Due != "" || r == nil:
+	case usedUp(r, c, item, ledger):
+		item.Terms.Due = run.ByRest
+	case on.outdates(r) || missingOutput(r) != "" && p.Now().Sub(r.EndedAt) > lookAgain:
+		item.Terms.Due = run.ByUpstream
+	}
+	if item.Terms.Due == "" {
+		return nil
+	}
+	if c.Phase != run.Open {
+		if p.mergeBefore(item.Target.State, nil) != nil || ledger.Busy {
+			return nil
+		}
+		if planned, err := p.aimAtTip(ctx, c, item); err != nil || !planned {
+			return err
+		}
+	}
+	return p.planIfNeeded(ctx, c, item)
+}
+
+// planIfNeeded gives an item that is due a plan a new run, unless one that it has will do, or it must wait for another workspace.
+func (p *pass) planIfNeeded(ctx context.Context, c *run.Change, item *run.Item) error {
+	ledger, r, err := p.standing(ctx, item)
+	if err != nil {
+		return err
+	}
+	on, err := p.footingOf(ctx, c, item)
+	if err != nil {
+		return err
+	}
+	problems, err := p.staleCopy(ctx, item.Target, on.from)
+	switch addProblems(item, problems...); {
+	case err != nil:
+		return err
+	case item.Forget || len(item.Problems) > 0:
+		item.Terms.Due = ""
+		return p.dropRun(ctx, item)
+	case on.held:
+		if on.wait != "" && item.Terms.Due == run.ByPush {
+			item.Terms.Due = run.ByUpstream // nobody will be watching for it
+		}
+		return nil
+	case item.Terms.Due == run.ByCommand:
+	case r != nil && r.Target.Same(item.Target) && stillGood(r, c, ledger) && !on.outdates(r):
+		item.Terms.Due = ""
+		return nil
+	case c.Phase == run.Open && ledger.By == c.Subject && ledger.Settled(item.Target):
+		// It applied these very inputs at an earlier head.
+		if last, err := p.run(ctx, ledger.LastApply); err != nil || last != nil && last.Subject == c.Subject && last.Target.Same(item.Target) && !on.outdates(last) {
+			err = errors.Join(err, p.dropRun(ctx, item))
+			item.Run, item.Terms.Due = ledger.LastApply, ""
+			return err
+		}
+	}
+	return p.plan(ctx, c, item, on)
+}
+
+// usedUp reports whether an item's run has nothing more to say about what is left to apply.
+func usedUp(r *run.Run, c *run.Change, item *run.Item, ledger *run.Ledger) bool {
+	switch r.Status {
+	case run.Planned:
+		// After an interruption, only a plan of what it left can be consented to.
+		return !ledger.Busy && (consent.Spent(r, c) || ledger.Interrupted && r.Generation != ledger.Generation)
+	case run.Applied:
+		return !ledger.Busy && !ledger.Settled(item.Target)
+	case run.ApplyFailed, run.Interrupted, run.Stale, run.Migrated:
+		return true
+	default:
+		return false
+	}
+}
+
+// stillGood reports whether a run can stand for an item that is due a plan of the same target.
+func stillGood(r *run.Run, c *run.Change, ledger *run.Ledger) bool {
+	if r.Status == run.Applied {
+		return ledger.Settled(r.Target)
+	}
+	usable := r.Status == run.Planned || (r.Status == run.Queued || r.Status == run.Planning) && r.Cancel == ""
+	return usable && !r.Options.Partial() && !consent.Spent(r, c) && r.Generation == ledger.Generation
+}
+
+// plan gives an item a new run.
+func (p *pass) plan(ctx context.Context, c *run.Change, item *run.Item, on footing) error {
+	previous, err := p.run(ctx, item.Run)
+	if err != nil {
+		return err
+	}
+	next := run.Run{Target: item.Target, Cause: item.Terms.Due}
+	if next.Cause == run.ByCommand {
+		next.Options = item.Terms.Options
+	}
+	if !next.Cause.Unasked() {
+		item.Replaced = ""
+	} else if item.Announce = true; previous != nil && previous.Status == run.Planned {
+		item.Replaced = previous.ID
+	}
+	if err := p.dropRun(ctx, item); err != nil {
+		return err
+	}
+	item.Terms.Due, item.Terms.Options, item.Terms.Over, item.Status = "", run.PlanOptions{}, false, run.ItemPlanning
+	item.Run, err = p.startRun(ctx, c, next, on)
+	return err
+}
+
+func (p *pass) dropRun(ctx context.Context, item *run.Item) error {
+	id := item.Run
+	item.Run = ""
+	return p.withdraw(ctx, id, "a newer plan took its place")
+}

@@ -1,0 +1,73 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"tfbot/internal/run"
+)
+
+// liveUsers keeps a workspace from being destroyed under one that needs it.
+func (t turns) liveUsers(ctx context.Context, item *run.Item) (turn, error) {
+	if t.beingUsed(item.Target.State) {
+		return turn{wait: true}, nil
+	}
+	inside, outside, err := t.usersOf(ctx, t.c, item)
+	if err != nil {
+		return turn{}, err
+	}
+	if len(outside) > 0 {
+		return turn{refusal: "it is still needed by " + run.Codes(outside) + ", as last applied"}, nil
+	}
+	// Those behind it in the order would wait for it in turn.
+	ahead := t.c.Items[:slices.IndexFunc(t.c.Items, func(other run.Item) bool { return other.Target.State == item.Target.State })]
+	return t.pastAll(ctx, slices.DeleteFunc(inside, func(state string) bool {
+		user := t.c.Item(state)
+		return user.Target.Destroy && !slices.ContainsFunc(ahead, func(other run.Item) bool { return other.Target.State == state })
+	}))
+}
+
+// beingUsed reports whether a workspace that needs a state is being applied. Its ledger says so only afterwards.
+func (p *pass) beingUsed(state string) bool {
+	return slices.ContainsFunc(p.open, func(order *run.Order) bool {
+		return order.Subject.Repo == p.id &&
+			slices.ContainsFunc(order.Steps, func(s run.Step) bool { return s.Status == run.StepApplying && slices.Contains(s.Needs, state) })
+	})
+}
+
+// usersOf finds the live workspaces that need an item's: the states of those that the change deals with, and the names of the rest.
+func (p *pass) usersOf(ctx context.Context, c *run.Change, item *run.Item) (inside, outside []string, err error) {
+	_, ledger, err := p.whereabouts(ctx, item.Target)
+	if err != nil {
+		return nil, nil, err
+	}
+	note := func(state, name string) {
+		if own := c.Item(state); own != nil && (own.Forget || own.PlanOnly == "" && !own.Terms.Extra) {
+			inside = append(inside, state)
+		} else if !slices.Contains(outside, name) {
+			outside = append(outside, name)
+		}
+	}
+	for _, state := range ledger.Users {
+		user, err := p.ledger(ctx, state)
+		if err != nil {
+			return nil, nil, err
+		}
+		if slices.ContainsFunc(user.Uses, func(use run.Use) bool { return use.State == ledger.State }) {
+			note(state, cmp.Or(user.Live.Name, user.Condition.Name))
+		}
+	}
+	// The ledgers know nothing of a workspace that the bot has never applied, and whose destroy is still to come.
+	others, err := p.otherWork(ctx, c)
+	for _, other := range others {
+		for i := 0; i < len(other.Items) && landedBefore(other, c); i++ {
+			user := &other.Items[i]
+			if user.Target.Destroy && !user.Terms.Over && user.PlanOnly == "" &&
+				slices.ContainsFunc(user.Terms.Needs, func(need run.Need) bool { return need.Target.State == item.Target.State }) {
+				note(user.Target.State, user.Target.Name)
+			}
+		}
+	}
+	return inside, outside, err
+}
