@@ -2,30 +2,36 @@ SHELL := bash
 
 # Programs that are not on PATH are installed here, by cmd/tools.
 export PATH := $(PATH):$(CURDIR)/.tools/bin
-TOOLS := go run ./cmd/tools -dir .tools
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PACKAGES ?= ./...
 TESTFLAGS ?=
 
-# SQLite's translated C is left uninstrumented: with it, the tests take four times as long. The end-to-end tests build the program with these too.
-RACE := -race -gcflags=modernc.org/...=-race=false
+# Google's storage client is used over HTTP alone. This leaves out its gRPC extras, an eighth of all packages.
+TAGS := disable_grpc_modules
+
+# The end-to-end tests build the program with these flags too. Other people's code compiles in half the time without inlining.
+export RACE := -race -tags=$(TAGS) '-gcflags=all=-dwarf=false -l' -gcflags=std=-dwarf=false -gcflags=tfbot/...=-dwarf=false
+# SQLite's translated C is left uninstrumented: with it, the tests take four times as long. Its driver must not be,
+# as the linker would then take the driver's copy of sync.Map for everyone, and races would be reported that are none.
+RACE += '-gcflags=modernc.org/sqlite/lib=-dwarf=false -race=false' '-gcflags=modernc.org/libc/...=-dwarf=false -race=false' -gcflags=modernc.org/memory=-race=false
 # The linters compile every dependency. In CI they do it as the tests will, which then find it in the cache.
-AS_TESTED := $(if $(CI),GOFLAGS="$$(go env GOFLAGS) $(RACE)")
+AS_TESTED := $(if $(CI),GOFLAGS="$$(go env GOFLAGS) $$RACE")
+TOOLS := $(AS_TESTED) go build -o .tools/install ./cmd/tools && .tools/install -dir .tools
 
 .PHONY: build demo test lint simulate
 
 build:
-	go build -ldflags '-X main.version=$(VERSION)' -o bin/tfbot ./cmd/bot
+	go build -tags $(TAGS) -ldflags '-X main.version=$(VERSION)' -o bin/tfbot ./cmd/bot
 
 demo: build
-	@command -v terraform >/dev/null || $(TOOLS) tofu
+	@command -v terraform >/dev/null || { $(TOOLS) tofu; }
 	@bin/tfbot demo
 
 # Outside CI, what the machine lacks is announced and left out. In CI it fails the tests.
 test:
 	@$(TOOLS) terraform tofu etcd
-	@race='$(RACE)'; \
+	@race=$$RACE; \
 	if [[ -z $$CI && -z $$TFBOT_TEST_DATABASE_URL ]] && ! command -v initdb >/dev/null && ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; then \
 		echo 'PostgreSQL is not installed: testing with SQLite alone.'; \
 		export TFBOT_TEST_DATABASES=sqlite; \
@@ -34,14 +40,14 @@ test:
 		echo 'The race detector needs cgo and a C compiler: testing without it.'; \
 		race=; \
 	fi; \
-	set -x; GOFLAGS="$$(go env GOFLAGS) $$race" go test -timeout 30m $(TESTFLAGS) $(PACKAGES)
+	set -x; GORACE=atexit_sleep_ms=0 GOFLAGS="$$(go env GOFLAGS) $$race" go test -timeout 30m $(TESTFLAGS) $(PACKAGES)
 
 lint:
 	@$(TOOLS) golangci-lint actionlint
 	go mod tidy -diff
 	actionlint
-	$(AS_TESTED) go vet -tags broken $(PACKAGES)
-	$(AS_TESTED) golangci-lint run --build-tags broken $(PACKAGES)
+	$(AS_TESTED) go vet -tags broken,$(TAGS) $(PACKAGES)
+	$(AS_TESTED) golangci-lint run --build-tags broken,$(TAGS) $(PACKAGES)
 
 # The long forms of the simulation: 10,000 histories, then each rule broken in turn.
 simulate:
