@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"tfbot/internal/config"
 	"tfbot/internal/run"
 	"tfbot/internal/runner"
 	"tfbot/internal/state"
@@ -25,11 +26,29 @@ type served interface {
 }
 
 // served returns the way to a workspace's state, or nil if Terraform reaches it by itself.
-func (e *Executor) served(_ run.Repo, ws *workspace.Workspace, target run.Target) (served, error) {
-	if ws.State.Kept {
+func (e *Executor) served(repo run.Repo, ws *workspace.Workspace, target run.Target) (served, error) {
+	switch {
+	case ws.State.Kept:
 		return kept{e, target.State}, nil
+	case ws.Backend == nil || ws.Backend.Type != config.EtcdBackend:
+		return nil, nil
 	}
-	return nil, nil
+	found, err := e.State.Etcd(repo, ws.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	return inEtcd{found, e.StateURL}, nil
+}
+
+// inEtcd is a state that the bot relays from etcd.
+type inEtcd struct {
+	state.InEtcd
+	url string
+}
+
+func (e inEtcd) Grant(ctx context.Context, r *run.Run, write bool) (*runner.KeptState, error) {
+	path, username, password, err := e.InEtcd.Grant(ctx, r, write)
+	return &runner.KeptState{Address: e.url + path, Username: username, Password: password}, err
 }
 
 // kept is a state in the bot's database.

@@ -169,16 +169,24 @@ func (f *File) Audiences() []string {
 func (f *File) collect(field func(source) string) []string {
 	var found []string
 	for _, r := range f.all() {
-		for _, g := range []grant{r.both, r.plan, r.apply} {
-			for _, s := range g.values {
-				if value := field(s); value != "" {
-					found = append(found, value)
-				}
+		for _, s := range r.sources() {
+			if value := field(s); value != "" {
+				found = append(found, value)
 			}
 		}
 	}
 	slices.Sort(found)
 	return slices.Compact(found)
+}
+
+func (r rule) sources() (all []source) {
+	for _, g := range []grant{r.both, r.plan, r.apply} {
+		all = slices.AppendSeq(all, maps.Values(g.values))
+	}
+	for _, entry := range r.etcd {
+		all = append(all, entry.password, source{path: entry.keyPath})
+	}
+	return all
 }
 
 // reserved reports whether the bot sets or reads a variable itself.

@@ -25,6 +25,7 @@ type rule struct {
 	workspaces []string // nil for all
 
 	both, plan, apply grant
+	etcd              []etcdEntry
 
 	approvals     int
 	by            []string

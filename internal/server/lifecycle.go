@@ -10,6 +10,7 @@ import (
 
 	"tfbot/internal/engine"
 	"tfbot/internal/run"
+	"tfbot/internal/state"
 	"tfbot/internal/store"
 	"tfbot/internal/workflow"
 )
@@ -32,6 +33,12 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stopChores()
+	// Unlike the other chores, this goes on while the last applies finish.
+	renewing, stopRenewing := context.WithCancel(lasting)
+	defer stopRenewing()
+	running.Go(func() {
+		s.every(renewing, state.RenewEvery, "renew locks in etcd", s.states.RenewLocks, make(chan struct{}))
+	})
 	// Commands that were missed are stored before any work is taken up, unless GitHub is slow to tell of them.
 	caughtUp := make(chan struct{})
 	running.Go(func() { s.every(chores, s.settings.Catchup, "catch up with GitHub", s.catchup.Once, caughtUp) })

@@ -11,15 +11,15 @@ import (
 	"tfbot/internal/webhook"
 )
 
-func (s *Server) routes(allowed func(run.Repo) bool, backend http.Handler) (http.Handler, error) {
+func (s *Server) routes(allowed func(run.Repo) bool) (http.Handler, error) {
 	hooks, err := webhook.NewHandler(s.settings.WebhookSecret, allowed, s.store, s.log)
 	if err != nil {
 		return nil, err
 	}
 	mux := http.NewServeMux()
 	mux.Handle("POST /webhook", hooks)
-	mux.Handle(state.RunPrefix, backend)
-	mux.Handle(state.PeoplePrefix, backend)
+	mux.Handle(state.RunPrefix, s.states)
+	mux.Handle(state.PeoplePrefix, s.states)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", s.readiness)
 	if s.issuer != nil {

@@ -37,6 +37,7 @@ type Server struct {
 	issuer   *oidc.Issuer // nil without a public address
 	store    *store.Store
 	app      *github.App
+	states   *state.Backend
 	mirrors  *git.Mirrors
 	executor *execute.Executor
 	catchup  *catchup.Catchup
@@ -149,11 +150,13 @@ func (s *Server) wire(ctx context.Context, dataDir string) error {
 	if err != nil {
 		return err
 	}
-	allowed, backend := matching(s.settings.AllowedRepos), state.NewBackend(s.store, s.log)
+	allowed := matching(s.settings.AllowedRepos)
+	s.states = state.NewBackend(s.store, s.log)
+	s.states.Operator = s.operator
 	s.mirrors = git.NewMirrors(filepath.Join(dataDir, "mirrors"))
 	reader := commits.NewReader(s.mirrors, s.app.Remote)
 	s.executor = execute.New(execute.Options{
-		Store: s.store, Commits: reader, GitHub: s.app, State: backend, StateURL: s.URL(),
+		Store: s.store, Commits: reader, GitHub: s.app, State: s.states, StateURL: s.URL(),
 		Runner: process, WorkDir: filepath.Join(dataDir, "work"), Operator: s.operator, Issuer: s.issuer,
 		Env: execute.NewTaskEnv(os.Environ(), s.settings.TaskEnv, s.settings.Unmasked).Without(s.operator.ServerVariables()),
 		Now: time.Now, Log: s.log,
@@ -168,7 +171,7 @@ func (s *Server) wire(ctx context.Context, dataDir string) error {
 	s.handlers = map[run.JobKind]store.Handler{
 		run.JobDecide: flow.Decide, run.JobExecute: s.executor.Execute, run.JobReport: reporter.Report,
 	}
-	routes, err := s.routes(allowed, backend)
+	routes, err := s.routes(allowed)
 	s.http = &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: time.Minute}
 	return err
 }

@@ -1,18 +1,17 @@
 // Package state keeps the state of workspaces that have no backend of their own. It serves Terraform's http backend
-// protocol over the store, keeps every version, and lets an operator move state in and out.
+// protocol over the store, keeps every version, and lets an operator move state in and out. It serves states in etcd
+// over the same protocol.
 package state
 
 import (
 	"bufio"
 	"context"
-	"crypto/md5"
-	"encoding/base64"
 	"errors"
 	"io"
 	"log/slog"
 	"net/http"
-	"strconv"
 
+	"tfbot/internal/operator"
 	"tfbot/internal/run"
 	"tfbot/internal/store"
 )
@@ -26,6 +25,8 @@ const (
 
 // Backend is the http.Handler for RunPrefix and PeoplePrefix.
 type Backend struct {
+	Operator *operator.File // says which etcd a workspace may use; nil for none
+
 	store *store.Store
 	log   *slog.Logger
 }
@@ -33,6 +34,22 @@ type Backend struct {
 // NewBackend serves the states in s.
 func NewBackend(s *store.Store, log *slog.Logger) *Backend {
 	return &Backend{store: s, log: log}
+}
+
+// keeper answers the requests of a caller who is allowed to make them.
+type keeper interface {
+	get(http.ResponseWriter, *http.Request, caller) error
+	post(*http.Request, caller) error
+	lock(*http.Request, caller) error
+	unlock(*http.Request, caller) error
+}
+
+func (b *Backend) keeperOf(c caller) (keeper, error) {
+	if c.run.Etcd == nil {
+		return b, nil
+	}
+	e, err := b.inEtcd(c.run.Etcd.EtcdPlace)
+	return relay{e}, err
 }
 
 // refusal is an answer that is the caller's fault. Any other error is ours.
@@ -78,16 +95,20 @@ func (b *Backend) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	k, err := b.keeperOf(c)
+	if err != nil {
+		return err
+	}
 	var write func(*http.Request, caller) error
 	switch r.Method {
 	case http.MethodGet:
-		return b.get(w, r, c.state)
+		return k.get(w, r, c)
 	case http.MethodPost:
-		write = b.post
+		write = k.post
 	case "LOCK":
-		write = b.lock
+		write = k.lock
 	case "UNLOCK":
-		write = b.unlock
+		write = k.unlock
 	default:
 		w.Header().Set("Allow", "GET, POST, LOCK, UNLOCK")
 		return &refusal{http.StatusMethodNotAllowed, "a state can be read, saved, locked and unlocked, and is never deleted"}
@@ -95,11 +116,14 @@ func (b *Backend) serve(w http.ResponseWriter, r *http.Request) error {
 	if !c.write {
 		return &refusal{http.StatusForbidden, "this password may only read the state: plan with -lock=false"}
 	}
+	if r.ContentLength > MaxSize {
+		return ErrTooLarge
+	}
 	return write(r, c)
 }
 
-func (b *Backend) get(w http.ResponseWriter, r *http.Request, state string) error {
-	version, err := b.store.LatestState(r.Context(), state)
+func (b *Backend) get(w http.ResponseWriter, r *http.Request, c caller) error {
+	version, err := b.store.LatestState(r.Context(), c.state)
 	if errors.Is(err, run.ErrNotFound) {
 		w.WriteHeader(http.StatusNoContent)
 		return nil
@@ -116,34 +140,28 @@ func (b *Backend) get(w http.ResponseWriter, r *http.Request, state string) erro
 	if _, err := body.Peek(1); err != nil {
 		return err
 	}
-	// With the length promised, a failure from here on reaches Terraform as a broken response.
-	w.Header().Set("Content-Length", strconv.FormatInt(version.Size, 10))
-	w.Header().Set("Content-Type", "application/json")
+	describeBody(w, version.Size)
 	if _, err := io.Copy(w, body); err != nil {
-		b.log.Error("the state backend could not send a whole state", "state", state, "error", err)
+		b.log.Error("the state backend could not send a whole state", "state", c.state, "error", err)
 	}
 	return nil
 }
 
 func (b *Backend) post(r *http.Request, c caller) error {
-	if r.ContentLength > MaxSize {
-		return ErrTooLarge
-	}
-	// Terraform keeps -force to itself, so the address has to carry it.
-	lockID, force := r.URL.Query().Get("ID"), r.URL.Query().Get("force") == "true"
+	lockID, force := r.URL.Query().Get("ID"), forced(r)
 	// A state that has arrived is saved even if Terraform does not live to hear of it.
 	ctx := context.WithoutCancel(r.Context())
 	if err := requireLock(ctx, b.store, c, lockID); err != nil {
 		return err
 	}
-	sum := md5.New()
-	file, err := receive(ctx, b.store, io.TeeReader(r.Body, sum))
+	body := newCheckedBody(r)
+	file, err := receive(ctx, b.store, body)
 	if err != nil {
 		return err
 	}
 	defer file.draft.Discard(ctx)
-	if claimed := r.Header.Get("Content-MD5"); claimed != "" && claimed != base64.StdEncoding.EncodeToString(sum.Sum(nil)) {
-		return &refusal{http.StatusBadRequest, "the body does not match its Content-MD5"}
+	if err := body.verify(); err != nil {
+		return err
 	}
 	return b.update(ctx, c, func(tx *store.Tx) error {
 		if err := requireLock(ctx, tx, c, lockID); err != nil {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"tfbot/internal/etcd"
 	"tfbot/internal/run"
 	"tfbot/internal/store"
 )
@@ -111,21 +112,15 @@ func admitPerson(ctx context.Context, tx *store.Tx, person store.PersonalToken) 
 
 // lockedByBot refuses in the form of a lock, as Terraform shows the text of no other refusal.
 func lockedByBot(why run.Text, since time.Time) error {
-	info, err := json.Marshal(struct {
-		ID, Who string
-		Info    run.Text
-		Created time.Time
-	}{"tfbot", "tfbot", why, since})
-	if err != nil {
-		return err
-	}
-	return &refusal{http.StatusLocked, string(info)}
+	return lockedBy(etcd.Lock{ID: "tfbot", Who: "tfbot", Info: string(why), Created: since})
 }
+
+var errNeedsLock = &refusal{http.StatusConflict, "saving needs the ID of the lock that is held on the state"}
 
 func requireLock(ctx context.Context, db records, c caller, lockID string) error {
 	held, err := db.StateLock(ctx, c.state)
 	if err == nil && (!c.holds(held) || held.ID != lockID) {
-		return &refusal{http.StatusConflict, "saving needs the ID of the lock that is held on the state"}
+		return errNeedsLock
 	}
 	return err
 }

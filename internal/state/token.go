@@ -21,9 +21,13 @@ var errBadToken = &refusal{http.StatusUnauthorized, "the password is wrong, or i
 // restarts included. With write, they also outlive the lease while the run is Applying, because a Terraform whose
 // server died may still be saving.
 func (b *Backend) Grant(ctx context.Context, r *run.Run, write bool) (path, username, password string, err error) {
+	return b.grant(ctx, r, store.StateToken{Write: write})
+}
+
+func (b *Backend) grant(ctx context.Context, r *run.Run, token store.StateToken) (path, username, password string, err error) {
 	password = rand.Text()
-	token := store.StateToken{Hash: hashPassword(password), State: r.Target.State, Run: r.ID, Lease: r.Lease, Write: write}
-	if err := b.store.Update(ctx, func(tx *store.Tx) error { return tx.AddStateToken(ctx, token) }); err != nil {
+	token.Hash, token.State, token.Run, token.Lease = hashPassword(password), r.Target.State, r.ID, r.Lease
+	if err := b.store.Update(ctx, func(tx *store.Tx) error { return tx.PutStateToken(ctx, token) }); err != nil {
 		return "", "", "", fmt.Errorf("grant access to the state: %w", err)
 	}
 	return RunPrefix + url.PathEscape(token.State), "tfbot", password, nil

@@ -38,7 +38,7 @@ func fill(t *testing.T, s *store.Store) {
 			tx.PutOrder(ctx, &run.Order{ID: "o", Subject: subject, Override: hidden}),
 			tx.AddStateVersion(ctx, store.StateVersion{State: "s", Lineage: hidden}, file),
 			tx.PutStateLock(ctx, "s", &store.StateLock{ID: hidden}),
-			tx.AddStateToken(ctx, store.StateToken{Hash: "h", Run: "r"}),
+			tx.PutStateToken(ctx, store.StateToken{Hash: "h", Run: "r"}),
 			tx.AddPersonalToken(ctx, store.PersonalToken{Hash: "h"}),
 			tx.PutRepo(ctx, &run.Tracked{Repo: run.Repo{ID: 1}}),
 			tx.PutLedger(ctx, &run.Ledger{Repo: 1, State: "s"}),

@@ -73,8 +73,8 @@ func TestPruneRuns(t *testing.T) {
 				tx.AddNotice(ctx, run.Notice{ID: "n", Subject: pull1, Runs: []string{"announced"}}),
 				tx.PutLedger(ctx, &run.Ledger{Repo: 7, State: "s", Generation: 3}),
 				tx.AddStateVersion(ctx, store.StateVersion{State: "s", Run: "applied"}, state),
-				tx.AddStateToken(ctx, store.StateToken{Hash: "dead", Run: "applied"}),
-				tx.AddStateToken(ctx, store.StateToken{Hash: "live", Run: "queued-apply"}),
+				tx.PutStateToken(ctx, store.StateToken{Hash: "dead", Run: "applied"}),
+				tx.PutStateToken(ctx, store.StateToken{Hash: "live", Run: "queued-apply"}),
 			)
 		})
 

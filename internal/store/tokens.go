@@ -3,6 +3,9 @@ package store
 import (
 	"context"
 	"time"
+
+	"tfbot/internal/config"
+	"tfbot/internal/run"
 )
 
 // StateToken is what a run's password for the state backend opens.
@@ -12,6 +15,24 @@ type StateToken struct {
 	Run   string `json:"run"`
 	Lease int64  `json:"lease"`
 	Write bool   `json:"write,omitempty"`
+
+	Etcd *EtcdAccess `json:"etcd,omitempty"` // nil for a kept state
+}
+
+// EtcdPlace is where a workspace asks for its state to be. It holds no secret.
+type EtcdPlace struct {
+	Repo      run.Repo            `json:"repo"`
+	Workspace string              `json:"workspace"`
+	Settings  config.EtcdSettings `json:"settings"`
+	Key       string              `json:"key"`
+}
+
+// EtcdAccess is a state in etcd, and what a token's Terraform has done there.
+type EtcdAccess struct {
+	EtcdPlace
+	Revision int64  `json:"revision,omitempty"` // the one that it last read or wrote, and so may replace
+	Pinned   bool   `json:"pinned,omitempty"`   // reading no longer moves Revision
+	LockID   string `json:"lockID,omitempty"`   // the lock that it took and has not freed
 }
 
 // StateToken returns a token by its hash.
@@ -19,9 +40,14 @@ func (r reads) StateToken(ctx context.Context, hash string) (StateToken, error) 
 	return doc[StateToken](ctx, r.session, "token", `SELECT doc FROM state_tokens WHERE hash = $1`, hash)
 }
 
-// AddStateToken stores a token.
-func (tx *Tx) AddStateToken(ctx context.Context, t StateToken) error {
-	return tx.put(ctx, `INSERT INTO state_tokens (doc, hash, run) VALUES ($1, $2, $3)`, t, t.Hash, t.Run)
+// ActiveStateTokens lists the tokens of the runs that are active.
+func (r reads) ActiveStateTokens(ctx context.Context) ([]StateToken, error) {
+	return docs[StateToken](ctx, r.session, `SELECT state_tokens.doc FROM state_tokens JOIN runs ON runs.id = state_tokens.run WHERE runs.active`)
+}
+
+// PutStateToken adds or replaces a token.
+func (tx *Tx) PutStateToken(ctx context.Context, t StateToken) error {
+	return tx.put(ctx, `INSERT INTO state_tokens (doc, hash, run) VALUES ($1, $2, $3) ON CONFLICT (hash) DO UPDATE SET doc = excluded.doc`, t, t.Hash, t.Run)
 }
 
 // PersonalToken opens one kept state to a person's own Terraform.
