@@ -20,13 +20,14 @@ var version = "dev"
 type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
-	Serve    serveCmd    `cmd:"" help:"Run the server."`
-	Demo     demoCmd     `cmd:"" help:"Walk a sample repository through plan, apply, merge and delete, offline."`
-	Validate validateCmd `cmd:"" help:"Check a repository's configuration, offline."`
-	State    stateCmd    `cmd:"" help:"Read and write the state that the bot keeps."`
-	Logs     logsCmd     `cmd:"" help:"Print a run's output."`
-	OIDC     oidcCmd     `cmd:"" name:"oidc" help:"Manage the keys that sign runs' tokens."`
-	Key      keyCmd      `cmd:"" help:"Make or rotate the key that encrypts the database."`
+	Serve     serveCmd     `cmd:"" help:"Run the server."`
+	Demo      demoCmd      `cmd:"" help:"Walk a sample repository through plan, apply, merge and delete, offline."`
+	Validate  validateCmd  `cmd:"" help:"Check a repository's configuration, offline."`
+	State     stateCmd     `cmd:"" help:"Read and write the state that the bot keeps."`
+	Workspace workspaceCmd `cmd:"" help:"Show whether workspaces are ready, what they need, and their outputs."`
+	Logs      logsCmd      `cmd:"" help:"Print a run's output."`
+	OIDC      oidcCmd      `cmd:"" name:"oidc" help:"Manage the keys that sign runs' tokens."`
+	Key       keyCmd       `cmd:"" help:"Make or rotate the key that encrypts the database."`
 }
 
 func main() {

@@ -7,61 +7,26 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"text/tabwriter"
-	"time"
+	"slices"
 
 	"tfbot/internal/state"
 	"tfbot/internal/store"
 )
 
-// storageFlags say where the server keeps its data.
-type storageFlags struct {
-	DataDir     string `name:"data-dir" env:"TFBOT_DATA_DIR" default:"tfbot-data" placeholder:"DIR" help:"The server's data directory."`
-	DatabaseURL string `name:"database-url" env:"TFBOT_DATABASE_URL" placeholder:"URL" help:"A postgres:// URL. Without one, SQLite in the data directory."`
-}
-
-// open opens the database, and creates it if there is none.
-func (f storageFlags) open(ctx context.Context) (*store.Store, error) {
-	return f.connect(ctx, false)
-}
-
-// withExisting runs fn on a database that a server has made.
-func (f storageFlags) withExisting(ctx context.Context, fn func(*store.Store) error) error {
-	s, err := f.connect(ctx, true)
-	if err != nil {
-		return err
-	}
-	return errors.Join(fn(s), s.Close())
-}
-
-func (f storageFlags) connect(ctx context.Context, mustExist bool) (*store.Store, error) {
-	s, err := store.Open(ctx, f.options(mustExist))
-	return s, f.explain(err)
-}
-
-// options takes the key from a variable alone. It has no flag, since other processes can read those.
-func (f storageFlags) options(mustExist bool) store.Options {
-	return store.Options{URL: f.DatabaseURL, Dir: f.DataDir, Key: os.Getenv(store.KeyVariable), MustExist: mustExist}
-}
-
-// explain names the setting that an error from opening the database is about.
-func (f storageFlags) explain(err error) error {
-	switch {
-	case err == nil, errors.Is(err, store.ErrKey):
-		return err
-	case errors.Is(err, store.ErrNoDatabase):
-		return fmt.Errorf("%w; give this command the TFBOT_DATA_DIR (--data-dir) or TFBOT_DATABASE_URL that the server has", err)
-	case f.DatabaseURL != "":
-		return fmt.Errorf("TFBOT_DATABASE_URL: %w", err)
-	}
-	return fmt.Errorf("TFBOT_DATA_DIR %q: %w", f.DataDir, err)
-}
-
 type stateCmd struct {
+	List     stateListCmd     `cmd:"" help:"List the states that the bot keeps."`
+	History  stateHistoryCmd  `cmd:"" help:"List the saved versions of a workspace's state."`
 	Pull     statePullCmd     `cmd:"" help:"Print a workspace's state."`
 	Push     statePushCmd     `cmd:"" help:"Replace a workspace's state with a file. Earlier versions are kept."`
-	Versions stateVersionsCmd `cmd:"" help:"List the saved versions of a workspace's state."`
+	Rollback stateRollbackCmd `cmd:"" help:"Make an earlier version of a workspace's state current again."`
+	Token    tokenCmd         `cmd:"" help:"Let a person's own Terraform use a state."`
+	Unlock   stateUnlockCmd   `cmd:"" help:"Free the lock that a person's Terraform left on a state."`
 	Rescued  stateRescuedCmd  `cmd:"" help:"Print the state that a run's Terraform could not save."`
+	Migrated stateMigratedCmd `cmd:"" help:"List the copies that were kept of migrated states, or print one."`
+}
+
+type repoArg struct {
+	Repo string `arg:"" optional:"" help:"The repository, as owner/name. Default: all."`
 }
 
 type workspaceArgs struct {
@@ -76,7 +41,7 @@ func (a workspaceArgs) named() state.Workspace {
 type statePullCmd struct {
 	storageFlags
 	workspaceArgs
-	Number int `placeholder:"N" help:"An earlier version, from 'tfbot state versions'."`
+	Number int `placeholder:"N" help:"An earlier version, from 'tfbot state history'."`
 }
 
 // Run prints the state.
@@ -111,25 +76,104 @@ func (c *statePushCmd) Run(ctx context.Context, out io.Writer) error {
 	return err
 }
 
-type stateVersionsCmd struct {
+type stateListCmd struct {
 	storageFlags
+	formatFlag
+	repoArg
+}
+
+// Run lists the states.
+func (c *stateListCmd) Run(ctx context.Context, out io.Writer) error {
+	return c.withExisting(ctx, func(s *store.Store) error {
+		list, err := state.List(ctx, s, c.Repo)
+		if err != nil {
+			return err
+		}
+		return printList(out, c.formatFlag, list, "REPOSITORY WORKSPACE VERSION SAVED SERIAL BYTES LOCK", func(k state.Kept) []string {
+			current, lock := make([]string, 4), ""
+			if k.Current != nil {
+				current = versionCells(*k.Current)
+			}
+			if k.Lock != nil {
+				lock = fmt.Sprintf("%q, held by %s", k.Lock.ID, cmp.Or(k.Lock.Holder, "run "+k.Lock.Run))
+			}
+			return slices.Concat([]string{k.Repo, k.Workspace}, current, []string{lock})
+		})
+	})
+}
+
+func versionCells(v state.Version) []string {
+	return []string{fmt.Sprint(v.Number), stamp(v.SavedAt), fmt.Sprint(v.Serial), fmt.Sprint(v.Size)}
+}
+
+type stateHistoryCmd struct {
+	storageFlags
+	formatFlag
 	workspaceArgs
 }
 
 // Run lists the versions.
-func (c *stateVersionsCmd) Run(ctx context.Context, out io.Writer) error {
+func (c *stateHistoryCmd) Run(ctx context.Context, out io.Writer) error {
 	return c.withExisting(ctx, func(s *store.Store) error {
-		versions, err := c.named().Versions(ctx, s)
+		history, err := c.named().History(ctx, s)
 		if err != nil {
 			return err
 		}
-		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) // it writes nothing before Flush
-		_, _ = fmt.Fprintln(table, "NUMBER\tSAVED\tSERIAL\tBYTES\tRUN")
-		for _, v := range versions {
-			_, _ = fmt.Fprintf(table, "%d\t%s\t%d\t%d\t%s\n", v.Number, v.CreatedAt.UTC().Format(time.RFC3339), v.Serial, v.Size, cmp.Or(v.Run, "(pushed)"))
-		}
-		return table.Flush()
+		return printList(out, c.formatFlag, history, "VERSION SAVED SERIAL BYTES BY", func(v state.Version) []string {
+			return append(versionCells(v), author(v))
+		})
 	})
+}
+
+func author(v state.Version) string {
+	by := "push"
+	switch {
+	case v.Restores != 0:
+		return fmt.Sprint("rollback to ", v.Restores)
+	case v.Run != "":
+		by = "run " + v.Run
+	case v.Holder != "":
+		by = "token of " + v.Holder
+	}
+	if v.Forced {
+		by += ", forced"
+	}
+	return by
+}
+
+type stateRollbackCmd struct {
+	storageFlags
+	workspaceArgs
+	Number int `arg:"" help:"The version to go back to, from 'tfbot state history'."`
+}
+
+// Run rolls the state back, and says what to do next.
+func (c *stateRollbackCmd) Run(ctx context.Context, out io.Writer) error {
+	return c.withExisting(ctx, func(s *store.Store) error {
+		added, err := c.named().Rollback(ctx, s, c.Number)
+		if err != nil {
+			return err
+		}
+		_, err = fmt.Fprintf(out, "Version %d is current again, as version %d with serial %d.\n"+
+			"No infrastructure has changed. To see how it differs, plan the workspace: comment /plan with its name on a pull request.\n",
+			c.Number, added.Number, added.Serial)
+		return err
+	})
+}
+
+type stateUnlockCmd struct {
+	storageFlags
+	workspaceArgs
+	ID string `arg:"" name:"lock" help:"The lock's ID, from 'tfbot state list'."`
+}
+
+// Run frees the lock.
+func (c *stateUnlockCmd) Run(ctx context.Context, out io.Writer) error {
+	if err := c.withExisting(ctx, func(s *store.Store) error { return c.named().Unlock(ctx, s, c.ID) }); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintln(out, "The state is unlocked.")
+	return err
 }
 
 type stateRescuedCmd struct {
@@ -142,17 +186,24 @@ func (c *stateRescuedCmd) Run(ctx context.Context, out io.Writer) error {
 	return c.withExisting(ctx, func(s *store.Store) error { return state.Rescued(ctx, s, c.ID, out) })
 }
 
-type logsCmd struct {
+type stateMigratedCmd struct {
 	storageFlags
-	ID   string `arg:"" name:"run" help:"The run's ID, from the pull request's comment."`
-	Plan bool   `help:"Print the whole plan instead of the tasks' output."`
+	formatFlag
+	ID string `arg:"" optional:"" name:"run" help:"The run whose copy is printed. Without it, the copies are listed."`
 }
 
-// Run prints the run's logs or its plan.
-func (c *logsCmd) Run(ctx context.Context, out io.Writer) error {
-	show := state.Logs
-	if c.Plan {
-		show = state.PlanText
-	}
-	return c.withExisting(ctx, func(s *store.Store) error { return show(ctx, s, c.ID, out) })
+// Run prints a copy, or lists them.
+func (c *stateMigratedCmd) Run(ctx context.Context, out io.Writer) error {
+	return c.withExisting(ctx, func(s *store.Store) error {
+		if c.ID != "" {
+			return state.Migrated(ctx, s, c.ID, out)
+		}
+		list, err := state.Migrations(ctx, s)
+		if err != nil {
+			return err
+		}
+		return printList(out, c.formatFlag, list, "RUN REPOSITORY WORKSPACE STARTED STATUS", func(m state.Migration) []string {
+			return []string{m.Run, m.Repo, m.Workspace, stamp(m.StartedAt), string(m.Status)}
+		})
+	})
 }

@@ -22,8 +22,9 @@ import (
 func storageCommand(t *testing.T, args ...string) (string, error) {
 	t.Helper()
 	var commands struct {
-		State stateCmd `cmd:""`
-		Logs  logsCmd  `cmd:""`
+		State     stateCmd     `cmd:""`
+		Logs      logsCmd      `cmd:""`
+		Workspace workspaceCmd `cmd:""`
 	}
 	var out strings.Builder
 	parser, err := kong.New(&commands, kong.BindTo(t.Context(), (*context.Context)(nil)), kong.BindTo(&out, (*io.Writer)(nil)))
@@ -42,8 +43,10 @@ func TestStateCommandsWorkBesideAnOpenDatabase(t *testing.T) {
 		ctx, s := t.Context(), storetest.Open(t, opts)
 		require.NoError(t, errors.Join(
 			s.Update(ctx, func(tx *store.Tx) error {
-				return tx.PutRepo(ctx, &run.Tracked{Repo: run.Repo{ID: 1, Owner: "acme", Name: "infra"}})
+				return errors.Join(tx.PutRepo(ctx, &run.Tracked{Repo: run.Repo{ID: 1, Owner: "acme", Name: "infra"}}),
+					tx.InsertRun(ctx, &run.Run{ID: "r", Subject: run.PullSubject(1, 2), Target: run.Target{Name: "app"}, Status: run.Migrated}))
 			}),
+			s.PutBlob(ctx, run.MigratedState.Blob("r"), strings.NewReader("moved")),
 			s.PutBlob(ctx, run.ErroredState.Blob("r"), strings.NewReader("unsaved")),
 			s.PutBlob(ctx, run.PlanLog.Blob("r"), strings.NewReader("log")),
 			s.PutBlob(ctx, run.PlanText.Blob("r"), strings.NewReader("plan")),
@@ -76,7 +79,20 @@ func TestStateCommandsWorkBesideAnOpenDatabase(t *testing.T) {
 
 		assert.Equal(t, other, succeeds("state", "pull", "acme/infra", "app"))
 		assert.Equal(t, first, succeeds("state", "pull", "acme/infra", "app", "--number", "1"))
-		assert.Regexp(t, `^NUMBER .*\n1 +\S+Z +3 +38 +\(pushed\)\n2 .*\n$`, succeeds("state", "versions", "acme/infra", "app"))
+		assert.Contains(t, succeeds("state", "rollback", "acme/infra", "app", "1"), "as version 3 with serial 4")
+		assert.Regexp(t, `^VERSION .*\n1 +\S+Z +3 +38 +push\n2 .* push, forced\n3 .* rollback to 1\n$`, succeeds("state", "history", "acme/infra", "app"))
+		assert.Regexp(t, `\nacme/infra +app +3 +\S+Z +4 +38 +-\n$`, succeeds("state", "list"))
+		assert.NotContains(t, succeeds("state", "list", "acme/infra", "--json"), "hash")
+
+		_, err = storageCommand(t, "state", "token", "create", "acme/infra", "app", "--holder", "ann", "--public-url", "http://tfbot.example.com")
+		require.ErrorContains(t, err, "https://")
+		id := strings.Fields(succeeds("state", "token", "create", "acme/infra", "app", "--holder", "ann", "--public-url", "https://tfbot.example.com"))[2]
+		assert.Regexp(t, `\n`+id+` +acme/infra +app +ann +read +\S+Z\n$`, succeeds("state", "token", "list"))
+		succeeds("state", "token", "revoke", id)
+		assert.Equal(t, "[]\n", succeeds("state", "token", "list", "--json"))
+
+		assert.Regexp(t, `\nr +acme/infra +app +\S+Z +migrated\n$`, succeeds("state", "migrated"))
+		assert.Equal(t, "moved", succeeds("state", "migrated", "r"))
 		assert.Equal(t, "unsaved", succeeds("state", "rescued", "r"))
 		assert.Equal(t, "log", succeeds("logs", "r"))
 		assert.Equal(t, "plan", succeeds("logs", "r", "--plan"))

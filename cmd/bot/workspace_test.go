@@ -1,0 +1,73 @@
+package main
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+	"tfbot/internal/store/storetest"
+)
+
+func TestWorkspaceCommands(t *testing.T) {
+	opts := storetest.SQLiteOptions(t)
+	t.Setenv("TFBOT_DATA_DIR", opts.Dir)
+	t.Setenv("TFBOT_DATABASE_URL", "")
+	t.Setenv(store.KeyVariable, opts.Key)
+	ctx, s, noon := t.Context(), storetest.Open(t, opts), time.Date(2030, 1, 2, 12, 0, 0, 0, time.UTC)
+	require.NoError(t, errors.Join(
+		s.Update(ctx, func(tx *store.Tx) error {
+			return errors.Join(
+				tx.PutRepo(ctx, &run.Tracked{Repo: run.Repo{ID: 1, Owner: "acme", Name: "infra"}}),
+				tx.PutLedger(ctx, &run.Ledger{Repo: 1, State: "only planned"}),
+				tx.PutLedger(ctx, &run.Ledger{
+					Repo: 1, State: "a", OutputsRun: "unchanged", Outputs: run.Hashes{"subnet": "new", "zone": "z"},
+					Condition: run.Condition{Name: "net", Reason: run.Succeeded, Commit: "1111111aaa", Since: noon},
+				}),
+				tx.PutLedger(ctx, &run.Ledger{
+					Repo: 1, State: "b", OutputsRun: "applied", Outputs: run.Hashes{"ports": "p", "password": "w", "url": run.Unknown},
+					Uses:      []run.Use{{Name: "net", State: "a", Outputs: run.Hashes{"subnet": "old", "zone": "z"}}, {Name: "dns", State: "c"}},
+					Condition: run.Condition{Name: "envs/app", Reason: run.ReferenceNotFound, Message: "waits for `net`", Commit: "2222222bbb", Since: noon},
+				}))
+		}),
+		s.PutBlob(ctx, run.PlannedOutputs.Blob("unchanged"), strings.NewReader(`{"subnet": {"value": "s-2"}, "zone": {"value": "b"}}`)),
+		s.PutBlob(ctx, run.PlannedOutputs.Blob("applied"), strings.NewReader(`{}`)),
+		s.PutBlob(ctx, run.AppliedOutputs.Blob("applied"), strings.NewReader(
+			`{"ports": {"value": [80, 443]}, "password": {"value": "hunter2", "sensitive": true}, "url": {"value": "outdated"}}`)),
+	))
+	printed := func(args ...string) string {
+		out, err := storageCommand(t, append([]string{"workspace"}, args...)...)
+		require.NoError(t, err)
+		return out
+	}
+
+	assert.Equal(t, ""+
+		"REPOSITORY  WORKSPACE  READY  REASON             SEVERITY  COMMIT   SINCE                 MESSAGE\n"+
+		"acme/infra  envs/app   false  ReferenceNotFound  Warning   2222222  2030-01-02T12:00:00Z  waits for `net`\n"+
+		"acme/infra  net        true   Succeeded          -         1111111  2030-01-02T12:00:00Z  -\n", printed("list"))
+	assert.Equal(t, ""+
+		"Workspace  envs/app in acme/infra\n"+
+		"Ready      false\n"+
+		"Reason     ReferenceNotFound\n"+
+		"Severity   Warning\n"+
+		"Commit     2222222bbb\n"+
+		"Since      2030-01-02T12:00:00Z\n"+
+		"Message    waits for `net`\n"+
+		"Needs      net, for subnet, zone (may have changed since: subnet)\n"+
+		"Needs      dns\n"+
+		"Output     password = (sensitive)\n"+
+		"Output     ports = [80,443]\n"+
+		"Output     url = (not known until it is planned again)\n", printed("show", "acme/infra", "./envs/app/"))
+	assert.Contains(t, printed("show", "acme/infra", "net"), `subnet = "s-2"`)
+	asJSON := printed("show", "acme/infra", "envs/app", "--json")
+	assert.Contains(t, asJSON, "443")
+	assert.NotRegexp(t, "hunter2|outdated", asJSON)
+
+	_, err := storageCommand(t, "workspace", "show", "acme/infra", "nett")
+	assert.ErrorContains(t, err, "\n  net")
+}
