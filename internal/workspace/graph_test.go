@@ -110,7 +110,7 @@ workspaces:
   - {dir: vault, outputs: {readers: "web/*"}}
   - {name: database, dir: envs/db, movedFrom: pg}
   - {dir: gone}
-  - {dir: web/*, owner: netwrok}
+  - {dir: web/*, owner: nextwork}
   - dir: app
     dependsOn:
       - ./envs/db/
@@ -125,7 +125,7 @@ workspaces:
 `})
 	assert.Equal(t, []string{
 		`1: the refs of defaults set the variable "nowhere", which no workspace declares`,
-		`7: "netwrok" is needed by "web/1", "web/2" (owner), but no workspace has that name; did you mean "network"?`,
+		`7: "nextwork" is needed by "web/1", "web/2" (owner), but no workspace has that name; did you mean "network"?`,
 		`10: "./envs/db/" is needed by "app" (dependsOn), but no workspace has that name; did you mean "database"?`,
 		`11: "pg" is needed by "app" (dependsOn), but no workspace has that name; did you mean "database"?`,
 		`12: "gone" is needed by "app" (dependsOn), but gone has no Terraform files; ` + needed,
