@@ -108,13 +108,19 @@ func (m Module) hasProvider(named config.Block) (has bool, err error) {
 	return has, nil
 }
 
-// plainText keeps a string from being read as a template.
-var plainText = strings.NewReplacer("${", "$${", "%{", "%%{")
+// plainText is a template whose value is text. Doubling each $ and % would not do: a template that is not in quotes
+// drops a byte order mark, and stops reading escapes after a lone carriage return.
+func plainText(text string) string {
+	if !strings.ContainsAny(text, "{\r\uFEFF") {
+		return text
+	}
+	return "${" + quote(text) + "}"
+}
 
 func (w wirer) fields(fields map[string]config.Value) map[string]any {
 	members := map[string]any{}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		members[plainText.Replace(name)] = w.value(fields[name])
+		members[plainText(name)] = w.value(fields[name])
 	}
 	return members
 }
@@ -151,7 +157,7 @@ func (w wirer) constant(value any, sensitive bool) any {
 	case map[string]any:
 		members := map[string]any{}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			members[plainText.Replace(key)] = w.constant(value[key], sensitive)
+			members[plainText(key)] = w.constant(value[key], sensitive)
 		}
 		return members
 	}
@@ -161,7 +167,7 @@ func (w wirer) constant(value any, sensitive bool) any {
 		return "${var." + variable + "}"
 	}
 	if text, ok := value.(string); ok {
-		return plainText.Replace(text)
+		return plainText(text)
 	}
 	return value
 }

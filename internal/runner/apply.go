@@ -63,6 +63,7 @@ func (s *session) apply(ctx context.Context, result *Result) error {
 	if s.scripted(run.PostApply) {
 		return s.doBody(ctx, run.PostApply, s.postApply)
 	}
+	// The server has listed in the plan every output that there will be, unless a script does something else.
 	if len(s.job.Plan.Outputs) > 0 || s.scripted(run.ApplyTask) {
 		s.noteOutputs()
 	}

@@ -103,7 +103,8 @@ func (p Process) start(ctx context.Context) (*child, error) {
 	}
 	defer func() { _ = theirReplies.Close() }()
 	c := &child{cmd: exec.CommandContext(ctx, p.Executable, Subcommand), requests: requests, replies: replies}
-	c.cmd.Env = []string{}
+	// It gets nothing of the server's. This matters only to a race build, which would sleep at exit and report to nobody.
+	c.cmd.Env = []string{"GORACE=atexit_sleep_ms=0 halt_on_error=1"}
 	c.cmd.ExtraFiles = []*os.File{theirRequests, theirReplies}
 	c.cmd.Stderr, c.cmd.WaitDelay = &c.stderr, time.Second
 	// A session of its own keeps it from signals to the server's group, and marks the processes of its tasks.

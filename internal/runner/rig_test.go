@@ -49,8 +49,9 @@ type backend struct {
 	mu      sync.Mutex
 	state   []byte
 	lock    []byte
-	refuse  int // how many more saves to refuse
-	changes int // requests other than reads
+	refuse  int  // how many more saves to refuse
+	changes int  // requests other than reads
+	forget  bool // to accept saves, and not keep them
 }
 
 func (b *backend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -75,7 +76,7 @@ func (b *backend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case b.refuse > 0:
 		b.refuse--
 		w.WriteHeader(http.StatusConflict)
-	default:
+	case !b.forget:
 		b.state = body
 	}
 }
