@@ -41,6 +41,9 @@ type Condition struct {
 	Since   time.Time `json:"since"`
 }
 
+// EditedByHand is the message of a workspace whose state a person has written.
+const EditedByHand Text = "its state was changed by hand, and has not been applied since"
+
 // Ready reports whether the workspace is applied as it is declared.
 func (c Condition) Ready() bool {
 	return c.Reason == Succeeded

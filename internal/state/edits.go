@@ -41,7 +41,7 @@ func noteEdit(ledger *run.Ledger, sameOutputs bool, now time.Time) {
 		}
 	}
 	if next := ledger.Condition; next.Ready() {
-		next.Reason, next.Message = run.Reconciling, "its state was changed by hand, and has not been planned since"
+		next.Reason, next.Message = run.Reconciling, run.EditedByHand
 		ledger.Condition.Become(next, now)
 	}
 }

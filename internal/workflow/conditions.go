@@ -98,6 +98,8 @@ func conditionAtRest(ledger *run.Ledger) run.Condition {
 	case ledger.Forgotten || ledger.Elsewhere.State != "":
 	case ledger.Failed:
 		return run.Condition{Name: was.Name, Commit: was.Commit, Reason: run.Failed, Message: "its apply failed (" + ledger.By.Link() + ")"}
+	case ledger.Dirty && was.Message == run.EditedByHand:
+		return was
 	case ledger.Dirty || ledger.Outdated || ledger.Live == run.Target{} && ledger.LastApply != "":
 		return run.Condition{Name: was.Name, Commit: was.Commit, Reason: run.Reconciling, Message: "part of it is still to be applied (" + ledger.By.Link() + ")"}
 	case ledger.Live != run.Target{} && !ledger.Live.Destroy:

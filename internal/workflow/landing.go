@@ -1,7 +1,6 @@
 package workflow
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -112,11 +111,11 @@ func (p *pass) land(ctx context.Context, c *run.Change, commit string) error {
 // leaveOldState deals with the state that a landed workspace had, if it has another now.
 func (p *pass) leaveOldState(ctx context.Context, g goal, ledger *run.Ledger) error {
 	switch {
-	case g.foreign || g.before == nil || g.after == nil:
+	case g.foreign || g.after == nil:
 		return nil
 	case g.item.Terms.From.State != "":
 		return p.promiseMigration(ctx, g.item.Terms.From, ledger)
-	case g.before.State.Kept || g.before.State.Key == ledger.State:
+	case g.before == nil || g.before.State.Kept || g.before.State.Key == ledger.State:
 		return nil
 	}
 	// It may be the same state by another name. Either way, this ledger no longer keeps anything from being deleted.
@@ -137,84 +136,4 @@ func (p *pass) protectApplied(ctx context.Context, c *run.Change, at run.Positio
 		ledger.RaiseFloor(at)
 	}
 	return nil
-}
-
-// mergedUnseen handles a merged pull request that following its branch did not land.
-func (p *pass) mergedUnseen(ctx context.Context, c *run.Change, pull run.Pull) error {
-	if pull.MergeCommit == "" {
-		return fmt.Errorf("GitHub has not yet named the merge commit of #%d", pull.Number)
-	}
-	branch, followed := p.repo.Branches[pull.Base]
-	if followed {
-		if _, err := p.workspaces(ctx, pull.MergeCommit); err != nil {
-			return err
-		}
-		line, ahead, err := p.mirror.FirstParents(ctx, branch.Tip.Commit, pull.MergeCommit)
-		if err != nil {
-			return err
-		}
-		if ahead && len(line) > 0 {
-			// It was merged since the branch was read, or else the branch was set back.
-			tip, err := p.mirror.RemoteTip(ctx, p.mirror.Remote, pull.Base)
-			if err == nil && tip != branch.Tip.Commit {
-				err = p.follow(ctx, pull.Base, tip)
-			}
-			if branch = p.repo.Branches[pull.Base]; ignoreNotFound(err) != nil || c.Phase == run.Merged {
-				return err
-			}
-		}
-	}
-	unknown := c.Phase == ""
-	if err := p.markMerged(ctx, c, pull); err != nil {
-		return err
-	}
-	pushed, err := p.change(ctx, p.pushSubject(pull.Base, pull.MergeCommit))
-	if ignoreNotFound(err) != nil {
-		return err
-	}
-	if pushed != nil && pushed.Branch == pull.Base && len(pushed.Spent) == 0 && len(p.ordersOf(pushed)) == 0 {
-		return p.takeOver(ctx, c, pushed, pull)
-	}
-	// Its commits went by as part of a push, or on a branch that applies nothing. It keeps its items, and its merge consents to nothing.
-	c.Landed, c.Tip, c.Ceded = run.Position{Commit: pull.MergeCommit, Seq: branch.Tip.Seq}, pull.MergeCommit, unknown || pushed != nil
-	for i := range c.Items {
-		item := &c.Items[i]
-		item.Terms.Due, item.Terms.Over = run.ByPush, c.Ceded
-		if !followed && item.PlanOnly == "" {
-			item.PlanOnly = "nothing is applied from " + run.Code(pull.Base)
-		}
-	}
-	return p.protectApplied(ctx, c, branch.Tip)
-}
-
-// takeOver gives a pull request the commit that looked like a direct push, as GitHub told of the push before it knew of the merge.
-func (p *pass) takeOver(ctx context.Context, c, pushed *run.Change, pull run.Pull) error {
-	found, told := goals{problems: pushed.Problems, rev: run.Revision{Commit: pushed.Landed.Commit}}, c.Items
-	for _, item := range pushed.Items {
-		if item.Terms.Follower {
-			continue
-		}
-		item.Run, item.Replaced, item.Terms.Reviewed, item.Terms.Over = "", "", "", false
-		found.list = append(found.list, goal{item: item})
-	}
-	found, err := p.withUnaffected(ctx, c, found, told)
-	if err != nil {
-		return err
-	}
-	if err := p.newEpoch(ctx, pushed, "the commit belongs to a pull request"); err != nil {
-		return err
-	}
-	pushed.Ceded, pushed.Problems = true, nil
-	c.Before, c.Tip, c.Landed = pushed.Before, pushed.Tip, pushed.Landed
-	if err := p.replaceItems(ctx, c, found, run.ByPush); err != nil {
-		return err
-	}
-	for i := range c.Items {
-		item := &c.Items[i]
-		item.Holds, item.Terms.Due, item.Announce = cmp.Or(item.Holds, c.Landed), run.ByPush, true
-	}
-	if err := p.protectApplied(ctx, c, c.Landed); err != nil {
-		return err
-	}
-	return p.orderMerge(ctx, c, pull, told)
 }

@@ -96,8 +96,9 @@ func (p *pass) planIfNeeded(ctx context.Context, c *run.Change, item *run.Item) 
 func usedUp(r *run.Run, c *run.Change, item *run.Item, ledger *run.Ledger) bool {
 	switch r.Status {
 	case run.Planned:
-		// After an interruption, only a plan of what it left can be consented to.
-		return !ledger.Busy && (consent.Spent(r, c) || ledger.Interrupted && r.Generation != ledger.Generation)
+		// After an interruption, only a plan of what it left can be consented to. And no apply will check a plan with no changes.
+		unchecked := !r.Plan.HasChanges && (c.Phase != run.Open || ledger.Outdated)
+		return !ledger.Busy && (consent.Spent(r, c) || (ledger.Interrupted || unchecked) && r.Generation != ledger.Generation)
 	case run.Applied:
 		return !ledger.Busy && !ledger.Settled(item.Target)
 	case run.ApplyFailed, run.Interrupted, run.Stale, run.Migrated:

@@ -45,7 +45,8 @@ func (p *pass) settle(ctx context.Context, c *run.Change, item *run.Item) error 
 	current := r != nil && r.Target.Same(item.Target) && r.Generation == ledger.Generation && !on.outdates(r)
 	asked := current && r.Cause == run.ByCommand && item.Terms.Due == ""
 	switch {
-	case asked && (r.Status.Active() || r.Status == run.Planned && r.Plan.HasChanges):
+	case item.Terms.Due == run.ByCommand && !item.Forget && len(item.Problems) == 0,
+		asked && (r.Status.Active() || r.Status == run.Planned && r.Plan.HasChanges):
 		return nil // a person wants to see this plan, needed or not
 	case item.Forget || item.PlanOnly != "":
 	case ledger.Busy || p.mergeBefore(item.Target.State, c) != nil || awaitsValues(c, item):

@@ -78,6 +78,8 @@ func (s *surveyor) fromApplied(ctx context.Context, applied run.Target) error {
 	switch {
 	case d.Kind == workspace.Unclear:
 		s.problems = append(s.problems, d.Problems...)
+	case successor != nil && d.Migrate && s.c.Phase != run.Closed:
+		successor.item.Terms.From = targetOf(d.Before, state, applied.Revision)
 	case successor != nil && successor.before == nil && d.Before.State.Kept && d.After.State.Kept:
 		// It was renamed within the change, and its new name points at nothing until the merge.
 		moved := d.Kind == workspace.Moved
