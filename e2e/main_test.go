@@ -43,7 +43,7 @@ func buildAndRun(m *testing.M) (int, error) {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	binary = filepath.Join(dir, "tfbot")
-	build := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false",
+	build := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-ldflags=-w",
 		"-race="+strconv.FormatBool(racing()), "-o", binary, "../cmd/bot")
 	if out, err := build.CombinedOutput(); err != nil {
 		return 1, fmt.Errorf("build tfbot: %w\n%s", err, out)

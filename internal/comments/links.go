@@ -39,7 +39,7 @@ func (e *entry) follow(up *entry) {
 	e.heldBy, e.askedFor = cmp.Or(e.heldBy, up.heldBy), cmp.Or(e.askedFor, up.askedFor)
 	switch {
 	case up.Terms.Over || up.Terms.Extra || up.PlanOnly != "":
-	case is(run.ItemFailed, run.ItemCancelled, run.ItemAwaiting)(*up):
+	case is(run.ItemFailed, run.ItemCancelled, run.ItemAwaiting)(*up), up.Status == run.ItemPlanning && up.broken != nil:
 		e.heldBy = cmp.Or(e.heldBy, up.Target.Name)
 	case up.manual:
 		e.askedFor = cmp.Or(e.askedFor, up.Target.Name)

@@ -34,7 +34,7 @@ func (v View) Notice(n run.Notice) Comment {
 			current[e.Run] = e
 		}
 	}
-	for _, id := range n.Runs {
+	for i, id := range n.Runs {
 		r := v.Runs[id]
 		e, isCurrent := current[id]
 		switch {
@@ -44,7 +44,9 @@ func (v View) Notice(n run.Notice) Comment {
 		case n.Kind == run.NoticePlan:
 			entries = append(entries, pastPlan(r))
 		default:
-			entries = append(entries, outcome(r))
+			e = outcome(r)
+			e.stage = i // applies are listed in their order
+			entries = append(entries, e)
 		}
 	}
 

@@ -144,6 +144,10 @@ func TestNoMergeIsPromisedToApplyWhatMustWaitItsTurn(t *testing.T) {
 	requireInOrder(t, body, "`app` | 1 to add | Held until `project` is applied", "Push a fix")
 	assert.NotContains(t, body, "Merge to apply")
 	assert.Empty(t, s.check(t, ApplyCheck).Buttons)
+
+	items[0].Status = run.ItemPlanning
+	s.breakApply(items[0], run.ApplyFailed, run.Aftermath{})
+	assert.Empty(t, s.check(t, ApplyCheck).Buttons, "what remains of project is still being planned")
 }
 
 func TestAFollowerNamesItsCauseAfterTheApplyToo(t *testing.T) {
