@@ -29,6 +29,7 @@ type Module struct {
 	Files     int             // how many configuration files it has
 	Backends  []Declared      // its backend and cloud blocks
 	Providers []Declared      // its provider blocks
+	Encrypted bool            // it has an encryption block
 	Ephemeral map[string]bool // the variables that a plan does not record
 	Sensitive map[string]bool // the variables that are marked so
 
@@ -92,6 +93,7 @@ func Inspect(files fs.FS, dir, engine string) (Module, error) {
 
 func (m *Module) add(body hcl.Body) {
 	for _, settings := range blocks(body, "terraform") {
+		m.Encrypted = m.Encrypted || len(blocks(settings.Body, "encryption")) > 0
 		for _, backend := range append(blocks(settings.Body, "backend", "type"), blocks(settings.Body, "cloud")...) {
 			m.Backends = append(m.Backends, declared(backend))
 		}

@@ -66,6 +66,17 @@ func (s *session) initialise(ctx context.Context) error {
 	return s.loadCopy(ctx)
 }
 
+// initialiseAgain repeats the built-in init in a tree that a plan left. It fetches providers alone.
+func (s *session) initialiseAgain(ctx context.Context) error {
+	if err := s.repo.RemoveAll(s.inModule(engine.WorkspaceFile)); err != nil { // init refuses one that has no state yet
+		return err
+	}
+	if err := s.engine.InitBackend(ctx, s.call(), s.backendFiles()); err != nil {
+		return errors.Join(err, s.selectWorkspace()) // recovery must not find the default one selected
+	}
+	return errors.Join(s.selectWorkspace(), s.checkBackend())
+}
+
 func (s *session) inspect() (engine.Module, error) {
 	name := s.job.Workspace.Engine
 	if found, err := engine.Find(name, s.job.Env); err == nil {

@@ -39,6 +39,7 @@ func (s *session) oldState() (engine.Content, error) {
 
 // loadCopy has the engine fill the local backend, since only it can encrypt a state as the module may demand.
 func (s *session) loadCopy(ctx context.Context) error {
+	s.note("the state is to be moved, so this plan is made against a local copy of it.")
 	old, err := s.oldState()
 	if err != nil || old.Blank {
 		return err
@@ -50,7 +51,7 @@ func (s *session) loadCopy(ctx context.Context) error {
 		return err
 	}
 	// The state may need providers that the module no longer names.
-	return s.engine.InstallProviders(ctx, s.call())
+	return s.engine.InitBackend(ctx, s.call(), nil)
 }
 
 // pull leaves the state as it is now.
@@ -100,18 +101,13 @@ func (s *session) migrate(ctx context.Context, result *Result) error {
 
 // reachNewPlace undoes the plan's local backend, and initialises the real one.
 func (s *session) reachNewPlace(ctx context.Context) error {
-	for _, name := range []string{overrideFile, engine.BackendRecord, engine.WorkspaceFile} {
-		if err := s.repo.RemoveAll(s.inModule(name)); err != nil {
-			return err
-		}
+	if err := errors.Join(s.repo.RemoveAll(s.inModule(overrideFile)), s.repo.RemoveAll(s.inModule(engine.BackendRecord))); err != nil {
+		return err
 	}
 	if err := errors.Join(s.imposeBackend(), s.findEngine()); err != nil {
 		return err
 	}
-	if err := s.engine.InitBackend(ctx, s.call(), s.backendFiles()); err != nil {
-		return err
-	}
-	return errors.Join(s.selectWorkspace(), s.checkBackend())
+	return s.initialiseAgain(ctx)
 }
 
 func (s *session) move(ctx context.Context, old engine.Content) error {

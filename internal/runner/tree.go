@@ -131,5 +131,9 @@ func (s *session) restoreProviders(ctx context.Context) error {
 	if len(s.job.Plan.Providers) == 0 || s.scripted(run.Init) {
 		return nil
 	}
+	// Told to leave the backend alone, OpenTofu still reads the state, but does not decrypt it.
+	if module, err := s.inspect(); err == nil && s.engine.Name == engine.Tofu && (module.Encrypted || s.env()["TF_ENCRYPTION"] != "") {
+		return s.initialiseAgain(ctx)
+	}
 	return s.engine.InstallProviders(ctx, s.call())
 }
