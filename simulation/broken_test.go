@@ -53,6 +53,14 @@ var brokenRules = []struct {
 		{"workflow/wayback.go", "if len(c.Applied) == 0 || branch.Valid == \"\" {", "if len(c.Applied) >= 0 {"}}},
 	{"a comment is looked for before it is posted again", duplicate, []edit{
 		{"report/comments.go", "if record.Creating {", "if false {"}}},
+	{"an apply waits for what it comes after", outOfOrder, []edit{
+		{"workflow/turn.go", "return turn{wait: step.Unfinished()}, nil", "return turn{}, nil"}}},
+	{"what a plan took is read again before it is applied", staleValue, []edit{
+		{"execute/taken.go", "now[state][name] != w.run.Plan.Used[state][name] {", "now[state][name] == `never` {"}}},
+	{"a destroy waits for all that needs the workspace", undermined, []edit{
+		{"workflow/turn.go", "if item == nil {", "if item == nil || item.Target.Destroy {"}}},
+	{"a changed output plans those that take it", falseGreen, []edit{
+		{"workflow/followers.go", "if !listed[name] {", "if false && !listed[name] {"}}},
 }
 
 // TestBreakingEachRuleFails shows that the simulation can fail. It compiles the bot with one rule broken at a time.

@@ -1,7 +1,6 @@
 package workflow
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -34,7 +33,7 @@ func (p *pass) consented(ctx context.Context, c *run.Change, item *run.Item, via
 	case via != run.ViaMerge && c.Phase == run.Open && !item.Terms.OnComment:
 		return nil, "`apply.on` does not include `comment`, so it is applied by merging", nil
 	case item.Status == run.ItemAwaiting:
-		return nil, "it had no plan: it " + cmp.Or(item.Waiting, "waited for another workspace"), nil
+		return nil, "it was waiting for another workspace, so no plan of it had been shown", nil
 	case item.Terms.Due == run.ByCommand:
 		return nil, "a newer plan was asked for, and had not been shown by then", nil
 	case !verdict.Allowed():

@@ -48,6 +48,9 @@ func orderNotices(c *run.Change, order *run.Order) []run.Notice {
 		if notices[0].Next == "" && len(left) == 0 && c.Phase == run.Open {
 			notices[0].Next = afterApplying(c, order) + " Until this is merged or closed, it keeps its locks."
 		}
+		if notices[0].Next == "" && slices.ContainsFunc(c.Items, func(item run.Item) bool { return item.Terms.Due == run.ByUpstream }) {
+			notices[0].Next = "What was waiting is planned as soon as it can be. Read that plan, then comment `/apply`."
+		}
 		return notices
 	case len(left) > 0:
 		return []run.Notice{{Kind: run.NoticeRefused, Title: "Nothing was applied", Lines: left, Next: "Read the current plan, then comment `/apply` again."}}

@@ -177,7 +177,7 @@ func (p *pass) announce(ctx context.Context, c *run.Change) {
 	case run.Open:
 		notice.Title, notice.Next = "The base branch moved, and the plan changed", "Read the new plan before you merge or comment `/apply`."
 		if !moved {
-			notice.Title = "A workspace that this depends on has changed, so there is a new plan"
+			notice.Title = "There is a new plan, with the values that other workspaces have now"
 		}
 	case run.Merged:
 		notice.Title = "Merged, but not applied"

@@ -121,7 +121,7 @@ func covered(c *run.Change, ledger *run.Ledger) bool {
 		return false
 	}
 	if c.Phase == run.Closed {
-		return ledger.By != c.Subject
+		return ledger.By != c.Subject && (ledger.By != run.Subject{} || ledger.Live != run.Target{})
 	}
 	return !ledger.Dirty && ledger.Holds.Seq >= c.Landed.Seq
 }
