@@ -79,16 +79,16 @@ func TestRefsTakeTypedAndSecretValuesFromAStateMadeElsewhere(t *testing.T) {
     "password": {"value": "`+privateValue+`", "type": "string", "sensitive": true}
   }
 }`))
-	vault := func(password string) string {
+	vault := func(password, port string) string {
 		return w.cloud.backend("vault") + `
-output "limits" { value = { ports = [80, 443], tls = true } }
+output "limits" { value = { ports = [80, ` + port + `], tls = true } }
 output "password" {
   value     = upper("` + password + `")
   sensitive = true
 }
 `
 	}
-	w.start(files{"vault/main.tf": vault("swordfish"), "tfbot.yaml": "workspaces: [{dir: vault, outputs: {readers: [app]}}]"})
+	w.start(files{"vault/main.tf": vault("swordfish", "443"), "tfbot.yaml": "workspaces: [{dir: vault, outputs: {readers: [app]}}]"})
 
 	// A pull request cannot let itself in.
 	p := w.open(files{
@@ -109,8 +109,10 @@ resource "terraform_data" "settings" { input = { limits = var.limits, password =
 	login := func(password string) string { return fmt.Sprintf("login %x", sha256.Sum256([]byte(password))) }
 	w.happened("create " + login(privateValue))
 
-	rotation := w.open(files{"vault/main.tf": vault("marlinspike")})
-	assert.Contains(t, rotation.planned("success"), "it takes `vault.password`")
+	rotation := w.open(files{"vault/main.tf": vault("marlinspike", "8443")})
+	plan = rotation.planned("success")
+	assert.Contains(t, plan, "it takes `vault.limits`, `vault.password`")
+	assert.Regexp(t, `(?s)terraform_data.settings will be updated.*443 -> 8443`, plan)
 	rotation.apply()
 	w.happened("create "+login(privateValue), "destroy "+login(privateValue), "create "+login("MARLINSPIKE"))
 
@@ -118,7 +120,6 @@ resource "terraform_data" "settings" { input = { limits = var.limits, password =
 	assert.NotRegexp(t, privateValue+"|MARLINSPIKE", published)
 }
 
-// It takes the steps of the example's README.
 func TestTheLayeredExample(t *testing.T) {
 	w := newWorld(t)
 	example, dir := files{}, os.DirFS("../examples/layered")
@@ -130,10 +131,6 @@ func TestTheLayeredExample(t *testing.T) {
 		example[path] = string(content)
 		return err
 	}))
-	edit := func(path, from, to string) files {
-		require.Contains(t, example[path], from)
-		return files{path: strings.Replace(example[path], from, to, 1)}
-	}
 	state := func(workspace string) string { return w.bot.mustRun("state", "pull", repoName, workspace) }
 	subnet := func() string { return regexp.MustCompile(`"id": "([^"]+)"`).FindStringSubmatch(state("network"))[1] }
 	w.start(nil)
@@ -150,15 +147,8 @@ func TestTheLayeredExample(t *testing.T) {
 	assert.Contains(t, state("app"), subnet())
 	w.check(p.merge(fakegithub.MergeCommit), applyCheck, "success")
 
-	p = w.open(edit("network/main.tf", `-c"]`, `-c", "${var.region}-d"]`))
-	plan = p.planned("success")
-	assert.Contains(t, plan, "it takes `network.zones`")
-	assert.Contains(t, plan, `terraform_data.server["europe-west1-d"] will be created`)
-	w.check(p.merge(fakegithub.Squash), applyCheck, "success")
-	assert.Contains(t, state("app"), "shop-europe-west1-d")
-
 	old := subnet()
-	p = w.open(edit("tfbot.yaml", "10.0.0.0/16", "10.1.0.0/16"))
+	p = w.open(files{"tfbot.yaml": strings.Replace(example["tfbot.yaml"], "10.0.0.0/16", "10.1.0.0/16", 1)})
 	assert.Contains(t, p.planned("success"), "`subnet_id` is not known")
 	tip := p.merge(fakegithub.MergeCommit)
 	plan = p.notice("terraform_data.server")
