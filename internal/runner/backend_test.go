@@ -53,3 +53,11 @@ func TestADestroyThatLacksAValueGoesOnOnlyWithNothingToDestroy(t *testing.T) {
 	})
 	assert.Equal(t, "net.subnet", r.fail(OpPlan).Missing)
 }
+
+func TestSensitiveValuesThatAreTakenAreMaskedFromTheStart(t *testing.T) {
+	job := Job{Taken: map[string]run.Outputs{"vault": {
+		"login": {Value: []byte(`{"password":"pass-${word}"}`), Sensitive: true},
+		"host":  {Value: []byte(`"db.internal"`)},
+	}}}
+	assert.Equal(t, `   3: conn_str = "***" # db.internal`, job.masker().String(`   3: conn_str = "pass-$${word}" # db.internal`))
+}
