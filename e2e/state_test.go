@@ -2,6 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -31,7 +34,19 @@ func (w *world) bringState(workspace, name, value string) {
 	require.NoError(w.t, err, stderr)
 }
 
-func TestExistingStateIsBroughtIn(t *testing.T) {
+// onLaptop runs Terraform as docs/state.md tells a person to, with what `tfbot state token create` printed.
+func onLaptop(t *testing.T, token, script string) (string, error) {
+	cmd := exec.CommandContext(t.Context(), "bash", "-ec", token+`
+printf 'terraform {\n  backend "http" {}\n}\n' > backend_override.tf
+terraform init
+`+script)
+	cmd.Dir = t.TempDir()
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir, "CHECKPOINT_DISABLE=1"}
+	output, err := cmd.CombinedOutput()
+	return string(output), err
+}
+
+func TestExistingStateIsBroughtInAndManaged(t *testing.T) {
 	w := newWorld(t)
 	w.start(files{"app/main.tf": w.cloud.thing("db", "v1")})
 	w.bringState("app", "db", "v1")
@@ -53,6 +68,20 @@ func TestExistingStateIsBroughtIn(t *testing.T) {
 	require.Error(t, err)
 	assert.Contains(t, stderr, "app")
 	assert.Equal(t, state, w.bot.mustRun("state", "pull", repoName, "app"))
+
+	ready := func() string { return w.bot.mustRun("workspace", "list") }
+	w.bot.poll("app to be ready", func() bool { return strings.Contains(ready(), "Succeeded") })
+	token := w.bot.mustRun("state", "token", "create", repoName, "app", "--holder", "ann", "--write", "--public-url", w.bot.url())
+	output, err := onLaptop(t, token, "terraform state rm terraform_data.db")
+	require.NoError(t, err, output)
+	assert.NotContains(t, w.bot.mustRun("state", "pull", repoName, "app"), "made-elsewhere")
+	assert.Contains(t, ready(), "changed by hand")
+
+	assert.Regexp(t, `\n3 .* token of ann\n$`, w.bot.mustRun("state", "history", repoName, "app"))
+	w.bot.mustRun("state", "rollback", repoName, "app", "2")
+	w.land(files{"app/cache.tf": w.cloud.thing("cache", "v2")})
+	w.happened("create cache v1", "destroy cache v1", "create cache v2")
+	w.bot.poll("app to be ready again", func() bool { return strings.Contains(ready(), "Succeeded") })
 }
 
 func TestKeptStateFollowsRenames(t *testing.T) {
