@@ -17,8 +17,10 @@ type Sensitive struct {
 // version, and what can be read of them is still worth hiding.
 type node json.RawMessage
 
+// UnmarshalJSON shares the document's memory, or each level of a large plan would be another copy of it. So it is for
+// json.Unmarshal alone: a json.Decoder reuses its buffer.
 func (n *node) UnmarshalJSON(data []byte) error {
-	*n = bytes.Clone(data)
+	*n = data
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,4 +34,16 @@ func TestSensitiveInPlan(t *testing.T) {
 	assert.ElementsMatch(t, []string{"given", "passed", "default", "read", "old", "new"}, found.Values)
 	assert.False(t, found.Unborn)
 	assert.True(t, engine.SensitiveInPlan([]byte(`{"output_changes": {"a": {"after_sensitive": true, "after_unknown": true}}}`)).Unborn)
+}
+
+func BenchmarkSensitiveInPlan(b *testing.B) {
+	values := `{"input":"` + strings.Repeat("x", 10<<10) + `"}`
+	list := func(item string) string { return "[" + strings.Repeat(item+",", 499) + item + "]" }
+	plan := []byte(`{"resource_changes":` + list(`{"change":{"before":`+values+`,"after":`+values+`}}`) +
+		`,"prior_state":{"values":{"root_module":{"resources":` + list(`{"values":`+values+`}`) + `}}}}`)
+	b.SetBytes(int64(len(plan)))
+	b.ReportAllocs()
+	for b.Loop() {
+		engine.SensitiveInPlan(plan)
+	}
 }
