@@ -13,7 +13,7 @@ func TestASideBranchCannotBorrowAnotherWorkspace(t *testing.T) {
 	for name, entry := range map[string]string{
 		"its name":   "{dir: dev, name: prod, branch: dev}",
 		"a new name": "{dir: dev, name: prod-2, branch: dev}",
-		"its state":  "{dir: dev, branch: dev}",
+		"its state":  "{dir: dev, branch: dev, migrate: true}",
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
