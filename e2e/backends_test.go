@@ -84,3 +84,53 @@ output "name" { value = "acme-state" }
 	assert.Equal(t, 2, strings.Count(stored("new"), `"mode": "managed"`))
 	assert.Equal(t, before, stored("old"))
 }
+
+func TestAnOutputThatSaysWhereAStateIsCannotChange(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil)
+	w.land(allOf(w.thingFiles("app/db=v1"), files{
+		"bucket/main.tf": outputOf(w.cloud.stateURL("a")),
+		"tfbot.yaml":     "backends: {main: {type: http, config: {address: {workspace: bucket, output: o}}}}\nworkspaces: [{dir: bucket}, {dir: app, backend: main}]",
+	}))
+	p := w.open(files{"bucket/main.tf": outputOf(w.cloud.stateURL("b"))})
+	assert.Contains(t, p.planned("failure"), `the state of "app" is found by bucket.o`)
+	p.merge(fakegithub.MergeCommit)
+	p.notice("Merged, but not applied")
+	p.say("/apply")
+	assert.Contains(t, p.notice("Nothing was applied"), "`bucket`: its plan failed")
+	assert.Contains(t, w.bot.mustRun("state", "pull", repoName, "bucket"), w.cloud.stateURL("a"))
+}
+
+func TestAMigrationCanBeTakenBack(t *testing.T) {
+	w := newWorld(t)
+	at := func(place string) files {
+		return files{"app/backend.tf": w.cloud.backend(place), "tfbot.yaml": "workspaces: [{dir: app, migrate: true}]"}
+	}
+	w.start(nil)
+	w.land(allOf(w.thingFiles("app/db=v1"), at("a")))
+
+	// By a push, while it runs.
+	p := w.open(at("b"))
+	p.planned("success")
+	moving := w.cloud.hold("POST /state/b")
+	p.say("/apply")
+	moving.wait()
+	p.push(allOf(at("a"), files{"README.md": "reverted"}))
+	p.planned("success")
+	moving.release()
+	w.wait("a plan of the way back", func() bool { return strings.Contains(p.plan(), "**Migrates its state**") })
+	w.offered(p.Head(), "action_required")
+	p.apply()
+	w.check(p.merge(fakegithub.Squash), applyCheck, "success")
+
+	// By a merge, after it failed.
+	w.cloud.fail("POST /state/c")
+	p = w.open(at("c"))
+	p.planned("success")
+	w.check(p.merge(fakegithub.Squash), applyCheck, "failure")
+	w.land(at("a"))
+	w.conditions("app Succeeded")
+	p = w.open(allOf(w.thingFiles("other/other=v1"), files{"other/backend.tf": w.cloud.backend("c"), "tfbot.yaml": "workspaces: [{dir: app}, {dir: other}]"}))
+	assert.NotContains(t, p.planned("success"), "Migrates")
+	w.happened("create db v1")
+}

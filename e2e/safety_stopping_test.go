@@ -90,6 +90,8 @@ func TestCancelLetsAnApplySaveItsStateAndFreeItsLock(t *testing.T) {
 
 func TestATimeoutInterruptsAnApplyCleanly(t *testing.T) {
 	w := newWorld(t)
+	// Terraform can lose its last write when it is interrupted before a backend holds any state.
+	w.cloud.setState("app", []byte(`{"version": 4, "terraform_version": "1.6.0", "serial": 1, "lineage": "first"}`))
 	w.start(nil)
 	// A task's own limit leaves the plan all the time that it needs.
 	p := w.open(allOf(w.bareWorkspaces("app"), w.thingFiles("app/a=v1"), files{"tfbot.yaml": `version: 1

@@ -20,6 +20,8 @@ type Background struct {
 	AsksToMigrate bool
 	// Users are the workspaces outside the change that were last applied as needing this one.
 	Users []string
+	// Locates lists the workspaces whose backends take an output that the plan changes.
+	Locates []string
 	// Pushed is the plan that came with the last push, or nil.
 	Pushed *run.Plan
 }
@@ -35,6 +37,9 @@ func Cautions(r *run.Run, background Background) []run.Text {
 	}
 	if r.Target.Destroy && len(background.Users) > 0 {
 		cautions = append(cautions, "This cannot be destroyed while "+run.Codes(background.Users)+", as last applied, needs it.")
+	}
+	if len(background.Locates) > 0 {
+		cautions = append(cautions, "This changes an output that says where the state of "+run.Codes(background.Locates)+" is. A state that is there now would be orphaned.")
 	}
 	if r.From.State != "" && !background.AsksToMigrate {
 		cautions = append(cautions, "Because of another change's migration, the state is not in the backend that this commit names. Applying this moves it there.")

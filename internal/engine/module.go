@@ -34,6 +34,7 @@ type Module struct {
 	Sensitive map[string]bool // the variables that are marked so
 
 	defaults map[string][]cty.Value // several, where an override file has one too
+	typed    map[string]bool        // the variables that have a type other than any
 }
 
 // Declared is a block that configures a backend or a provider.
@@ -74,7 +75,7 @@ func Inspect(files fs.FS, dir, engine string) (Module, error) {
 	if err != nil {
 		return Module{}, err
 	}
-	module := Module{Ephemeral: map[string]bool{}, Sensitive: map[string]bool{}, defaults: map[string][]cty.Value{}}
+	module := Module{Ephemeral: map[string]bool{}, Sensitive: map[string]bool{}, defaults: map[string][]cty.Value{}, typed: map[string]bool{}}
 	for _, entry := range entries {
 		name := entry.Name()
 		kind := path.Ext(strings.TrimSuffix(name, ".json"))
@@ -109,6 +110,9 @@ func (m *Module) add(body hcl.Body) {
 		if mark := attribute(variable.Body, "sensitive"); mark.RawEquals(cty.True) || mark.RawEquals(cty.StringVal("true")) {
 			m.Sensitive[name] = true
 		}
+		if kind := argument(variable.Body, "type"); kind != nil && hcl.ExprAsKeyword(kind) != "any" {
+			m.typed[name] = true
+		}
 		m.defaults[name] = append(m.defaults[name], attribute(variable.Body, "default"))
 	}
 }
@@ -137,10 +141,17 @@ func blocks(body hcl.Body, kind string, labels ...string) hcl.Blocks {
 	return content.Blocks
 }
 
-func attribute(body hcl.Body, name string) cty.Value {
+func argument(body hcl.Body, name string) hcl.Expression {
 	content, _, _ := body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: name}}})
 	if found := content.Attributes[name]; found != nil {
-		if value, diags := found.Expr.Value(nil); !diags.HasErrors() && !value.IsNull() {
+		return found.Expr
+	}
+	return nil
+}
+
+func attribute(body hcl.Body, name string) cty.Value {
+	if found := argument(body, name); found != nil {
+		if value, diags := found.Value(nil); !diags.HasErrors() && !value.IsNull() {
 			return value
 		}
 	}

@@ -103,6 +103,9 @@ func ForecastOutputs(planJSON []byte, now run.Outputs, wanted func(name string) 
 			Unknown   node            `json:"after_unknown"`
 			Sensitive node            `json:"after_sensitive"`
 		} `json:"output_changes"`
+		Planned struct {
+			Outputs map[string]struct{ Type json.RawMessage }
+		} `json:"planned_values"`
 		Configuration struct {
 			Root struct {
 				Outputs map[string]struct{ Sensitive bool }
@@ -130,7 +133,7 @@ func ForecastOutputs(planJSON []byte, now run.Outputs, wanted func(name string) 
 		case change.Unknown.anyTrue():
 			f.Unknown = append(f.Unknown, name)
 		case !node(change.After).isNull():
-			f.Known[name] = run.Output{Value: change.After, Sensitive: sensitive}
+			f.Known[name] = run.Output{Value: change.After, Type: plan.Planned.Outputs[name].Type, Sensitive: sensitive}
 		}
 	}
 	return f, nil

@@ -23,7 +23,7 @@ func TestStateOutputs(t *testing.T) {
 	}
 	outputs, err := read(`{"outputs":{"a":{"value":[1],"type":"x","sensitive":true}},"version":4,"resources":[`)
 	require.NoError(t, err, "it stops before the resources")
-	assert.Equal(t, run.Outputs{"a": {Value: []byte("[1]"), Sensitive: true}}, outputs)
+	assert.Equal(t, run.Outputs{"a": {Value: []byte("[1]"), Type: []byte(`"x"`), Sensitive: true}}, outputs)
 
 	for _, cut := range []string{"", `{"version":4,"serial":1 `, `{"version":4,"outputs":{"a"`} {
 		_, err = read(cut)

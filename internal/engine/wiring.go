@@ -30,15 +30,16 @@ func (c *Clash) Error() string { return c.Message }
 // configFile is a configuration file in JSON.
 type configFile struct {
 	Providers map[string][]map[string]any `json:"provider,omitempty"`
-	Variables map[string]sensitiveMark    `json:"variable,omitempty"`
+	Variables map[string]variableBlock    `json:"variable,omitempty"`
 }
 
-type sensitiveMark struct {
-	Sensitive bool `json:"sensitive"`
+type variableBlock struct {
+	Sensitive bool   `json:"sensitive,omitempty"`
+	Type      string `json:"type,omitempty"`
 }
 
 func newConfigFile() configFile {
-	return configFile{map[string][]map[string]any{}, map[string]sensitiveMark{}}
+	return configFile{map[string][]map[string]any{}, map[string]variableBlock{}}
 }
 
 type wirer struct {
@@ -58,9 +59,10 @@ func (m Module) Wire(ws config.Workspace, taken map[string]run.Outputs) (wiring 
 		if output.Value != nil {
 			w.values[variable] = output.Value
 		}
-		// The engine then hides all that is computed from it too, which masking cannot.
-		if _, declared := m.defaults[variable]; declared && output.Sensitive {
-			w.overrides.Variables[variable] = sensitiveMark{true}
+		// The engine hides all that is computed from a sensitive variable too, which masking cannot.
+		block := variableBlock{Sensitive: output.Sensitive, Type: m.typeToKeep(variable, output)}
+		if _, declared := m.defaults[variable]; declared && block != (variableBlock{}) {
+			w.overrides.Variables[variable] = block
 		}
 	}
 	for _, provider := range ws.Providers {
@@ -163,7 +165,7 @@ func (w wirer) constant(value any, sensitive bool) any {
 	}
 	if sensitive {
 		variable := fmt.Sprint("tfbot_secret_", len(w.additions.Variables)+1)
-		w.additions.Variables[variable], w.values[variable] = sensitiveMark{true}, value
+		w.additions.Variables[variable], w.values[variable] = variableBlock{Sensitive: true}, value
 		return "${var." + variable + "}"
 	}
 	if text, ok := value.(string); ok {

@@ -132,3 +132,24 @@ func TestWire(t *testing.T) {
 	require.NoError(t, err)
 	assert.Zero(t, wiring)
 }
+
+func TestAVariableWithNoTypeGetsThatOfItsOutput(t *testing.T) {
+	for block, want := range map[string]string{
+		"":                    "set(string)",
+		"type = any":          "set(string)",
+		"default = []":        "set(string)",
+		`default = ""`:        "",
+		"type = list(string)": "",
+	} {
+		module, err := engine.Inspect(fstest.MapFS{"m/a.tf": {Data: []byte(`variable "v" { ` + block + " }")}}, "m", engine.Terraform)
+		require.NoError(t, err)
+		wiring, err := module.Wire(config.Workspace{Refs: map[string]config.Ref{"v": {Workspace: "w", Output: "o"}}},
+			map[string]run.Outputs{"w": {"o": {Value: []byte(`["x"]`), Type: []byte(`["set","string"]`)}}})
+		require.NoError(t, err)
+		if want == "" {
+			assert.Empty(t, wiring.Overrides, block)
+		} else {
+			assert.JSONEq(t, `{"variable": {"v": {"type": "`+want+`"}}}`, string(wiring.Overrides), block)
+		}
+	}
+}

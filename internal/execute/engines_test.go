@@ -39,7 +39,7 @@ output "password" { value = "x" }`,
 		"net/main.tf": `
 resource "terraform_data" "net" {}
 output "id" { value = { known = 1, later = terraform_data.net.id } }
-output "subnets" { value = { b = toset(["z", "<y>"]), a = [1 / 3, 1e21, true] } }
+output "subnets" { value = { b = toset(["z", "<y>"]), a = [1 / 3, 1e21, true], c = { "no name" = null }, d = tomap({}), e = null } }
 output "internal" { value = ["for nobody", "a = 1\nnor this\n"] }
 output "nothing" { value = null }
 output "pin" {
@@ -54,6 +54,7 @@ resource "terraform_data" "app" {
   provider         = terraform.spare
   triggers_replace = upper(var.pin)
 }
+resource "terraform_data" "each" { for_each = var.subnets.b }
 output "got" { value = [var.subnets.b, var.subnets.a[2], var.zone] }`,
 	}
 }
@@ -75,7 +76,7 @@ func TestOutputsFlowThroughRealEngines(t *testing.T) {
 		assert.Len(t, applied["id"], 32)
 		e.apply(app, run.Applied)
 		assert.Equal(t, []runner.Op{runner.OpOutputs, runner.OpApply}, e.ran)
-		assert.JSONEq(t, `{"got":{"value":[["<y>","z"],true,"${var.pin}"]}}`, e.text(app, run.AppliedOutputs))
+		assert.JSONEq(t, `{"got":{"value":[["<y>","z"],true,"${var.pin}"],"type":["tuple",[["set","string"],"bool","string"]]}}`, e.text(app, run.AppliedOutputs))
 		assert.Contains(t, e.keptState("app"), "Q7Z")
 
 		shown := e.text(net, run.PlanText, run.PlanLog, run.ApplyLog) + e.text(app, run.PlanText, run.PlanLog, run.ApplyLog)

@@ -31,4 +31,13 @@ type Use struct {
 	State    string   `json:"state"`
 	Outputs  Hashes   `json:"outputs,omitempty"` // the values that it was applied with
 	Locating []string `json:"locating,omitempty"`
+
+	// Generation and OutputsRun are those of the other's ledger at the time. Outputs are newer than what that ledger had.
+	Generation int64  `json:"generation,omitempty"`
+	OutputsRun string `json:"outputsRun,omitempty"`
+}
+
+// Supersedes reports whether the values were read after the bot last learnt anything of the other workspace's outputs.
+func (u Use) Supersedes(used *Ledger) bool {
+	return u.Generation == used.Generation && u.OutputsRun == used.OutputsRun
 }

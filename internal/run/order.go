@@ -141,7 +141,9 @@ type Ledger struct {
 	// Outdated means that an output in Uses has changed since. It is worked out on reading.
 	Outdated bool `json:"-"`
 	// Elsewhere, if set, reaches this state's content: it was migrated there, or is yet to be migrated from there.
+	// Promised means the latter, and that this place has never held it.
 	Elsewhere Target    `json:"elsewhere,omitzero"`
+	Promised  bool      `json:"promised,omitempty"`
 	Condition Condition `json:"condition,omitzero"`
 
 	LastApply   string `json:"lastApply,omitempty"` // the last run that was applied in full

@@ -5,6 +5,7 @@ import "encoding/json"
 // Output is one output of a workspace.
 type Output struct {
 	Value     json.RawMessage `json:"value"`
+	Type      json.RawMessage `json:"type,omitempty"` // as the engines write it. JSON alone does not tell a set from a list
 	Sensitive bool            `json:"sensitive,omitempty"`
 }
 

@@ -90,7 +90,7 @@ func statusesOf(repo run.Repo, ledgers []*run.Ledger) []Status {
 func neededOf(use run.Use, used *run.Ledger) Needed {
 	needed := Needed{Workspace: cmp.Or(used.Condition.Name, use.Name), Outputs: slices.Sorted(maps.Keys(use.Outputs))}
 	for _, name := range needed.Outputs {
-		if now, known := used.Outputs[name]; (known || used.OutputsRun != "") && now != use.Outputs[name] {
+		if now, known := used.Outputs[name]; (known || used.OutputsRun != "") && now != use.Outputs[name] && !use.Supersedes(used) {
 			needed.Changed = append(needed.Changed, name)
 		}
 	}

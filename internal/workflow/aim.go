@@ -80,6 +80,9 @@ func (p *pass) aimAtTip(ctx context.Context, c *run.Change, item *run.Item) (boo
 	if len(item.Problems) > 0 && len(now.problems) == 0 && c.Phase == run.Merged {
 		item.Announce = true
 	}
+	if len(item.Problems) > 0 {
+		item.Terms.Reviewed = "" // a review may have found some of them
+	}
 	item.Target, item.Holds, item.Problems = now.target, now.holds, now.problems
 	if err := p.noteNeeds(ctx, c, item); err != nil || item.Terms.Due == run.ByCommand {
 		return true, err

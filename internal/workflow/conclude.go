@@ -25,7 +25,9 @@ func (p *pass) concludeApplies(ctx context.Context, c *run.Change, order *run.Or
 		if err != nil {
 			return err
 		}
-		ledger.Busy = false
+		if ledger.Busy = false; order.Epoch != c.Epoch {
+			c.Rules = "" // its items were worked out without this apply, which may need a way back
+		}
 		spend(c, ledger)
 		switch {
 		case r.Status == run.Planned || r.Status == run.Stale:

@@ -12,6 +12,7 @@ import (
 type summons struct {
 	by    run.Item
 	cause run.Cause
+	since run.Revision // what by's plan was made of
 }
 
 // arrange adds the workspaces that a change reaches through changed outputs, removes those that it no longer does, and links the items.
@@ -47,7 +48,7 @@ func (p *pass) arrange(ctx context.Context, c *run.Change) error {
 		for taker, outputs := range item.Terms.Takers {
 			undecided[taker] = undecided[taker] || !decided
 			if earlier, has := summoned[taker]; shares(outputs, changed) && (!has || earlier.by.Terms.Extra) {
-				summoned[taker] = summons{item, followingCause(&item, r)}
+				summoned[taker] = summonsBy(item, r)
 			}
 		}
 	}
@@ -75,12 +76,34 @@ func changedOutputs(c *run.Change, item *run.Item, r *run.Run) (changed []string
 	return slices.Concat(changed, r.Plan.Changed), item.Terms.Due == ""
 }
 
-// followingCause counts a follower's plan as the push's own only if the plan that summons it is.
-func followingCause(up *run.Item, r *run.Run) run.Cause {
-	if up.Terms.Due == run.ByPush || r != nil && r.Cause == run.ByPush && r.Status != run.Applied {
-		return run.ByPush
+// summonsBy counts a follower's plan as the push's own only if the plan that summons it is.
+func summonsBy(up run.Item, r *run.Run) summons {
+	switch {
+	case r != nil && r.Cause == run.ByPush && r.Status != run.Applied:
+		return summons{up, run.ByPush, r.Target.Revision}
+	case up.Terms.Due == run.ByPush:
+		return summons{up, run.ByPush, up.Target.Revision}
 	}
-	return run.ByUpstream
+	return summons{by: up, cause: run.ByUpstream}
+}
+
+// tooEarly reports whether a push's plan of an item should wait for another of its plans, which may summon a workspace between the two.
+func (p *pass) tooEarly(ctx context.Context, c *run.Change, item *run.Item) (bool, error) {
+	takesFromOutside := func(need run.Need) bool { return len(need.Outputs) > 0 && c.Item(need.Target.State) == nil }
+	if c.Phase != run.Open || item.Terms.Due != run.ByPush || item.Target.Destroy || !slices.ContainsFunc(item.Terms.Needs, takesFromOutside) {
+		return false, nil
+	}
+	for _, state := range item.After {
+		up := c.Item(state)
+		if up == nil || len(up.Terms.Takers) == 0 {
+			continue
+		}
+		r, err := p.run(ctx, up.Run)
+		if err != nil || up.Terms.Due == run.ByPush || r != nil && r.Cause == run.ByPush && r.Plan == nil && r.Status.Active() {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 func shares(a, b []string) bool {
@@ -95,6 +118,16 @@ func (p *pass) addFollower(ctx context.Context, c *run.Change, name string, reas
 	item := found[0].item
 	if c.Item(item.Target.State) != nil || reason.by.PlanOnly != "" && item.PlanOnly == "" {
 		return nil
+	}
+	if reason.cause == run.ByPush {
+		// One that the branch has gained since was not there for the push's reviewers to see.
+		then, err := p.workspacesAt(ctx, reason.since)
+		if err != nil {
+			return err
+		}
+		if was := then.Named(name); was == nil || was.Digest != item.Target.Digest {
+			reason.cause = run.ByBranch
+		}
 	}
 	item.Terms.Follower, item.Terms.Extra, item.Terms.Due = true, reason.by.Terms.Extra, reason.cause
 	if c.Phase != run.Open {

@@ -208,5 +208,14 @@ func (p *pass) noteAwaiting(ctx context.Context, c *run.Change, item *run.Item, 
 	if f.wait != "" {
 		item.Status, item.Waiting, item.Unready = run.ItemAwaiting, f.wait, f.reason
 	}
+	p.noteWait(ctx, item, f)
 	return err
+}
+
+// noteWait stops counting a plan as the push's own once it must wait, as nobody will be watching for it.
+func (p *pass) noteWait(ctx context.Context, item *run.Item, f footing) {
+	if f.wait != "" && item.Terms.Due == run.ByPush {
+		item.Terms.Due = run.ByUpstream
+		p.enqueue(ctx, run.DecideJob(p.id)) // another item may have been too early until now
+	}
 }

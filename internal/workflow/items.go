@@ -63,7 +63,11 @@ func (p *pass) advanceChange(ctx context.Context, c *run.Change) error {
 		if !followed {
 			branch = run.Branch{Tip: run.Position{Commit: c.Tip}, Valid: c.Before}
 		}
-		err = p.survey(ctx, c, branch, run.ByBranch)
+		cause := run.ByBranch
+		if c.Rules == "" && c.Tip == branch.Tip.Commit {
+			cause = run.ByRest
+		}
+		err = p.survey(ctx, c, branch, cause)
 	case c.Phase == run.Closed && idle && c.Tip == "":
 		err = p.findWayBack(ctx, c)
 	}

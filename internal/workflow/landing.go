@@ -98,7 +98,7 @@ func (p *pass) land(ctx context.Context, c *run.Change, commit string) error {
 		if item.Forget && !g.foreign {
 			forget(ledger, c.Subject, c.Landed)
 		}
-		if err := p.leaveOldState(ctx, g, ledger); err != nil {
+		if err := p.leaveOldState(ctx, c, g, ledger); err != nil {
 			return err
 		}
 		if g.before != nil && (g.after == nil || g.after.Name != g.before.Name) && !slices.Contains(ledger.Names, g.before.Name) {
@@ -109,12 +109,12 @@ func (p *pass) land(ctx context.Context, c *run.Change, commit string) error {
 }
 
 // leaveOldState deals with the state that a landed workspace had, if it has another now.
-func (p *pass) leaveOldState(ctx context.Context, g goal, ledger *run.Ledger) error {
+func (p *pass) leaveOldState(ctx context.Context, c *run.Change, g goal, ledger *run.Ledger) error {
 	switch {
 	case g.foreign || g.after == nil:
 		return nil
 	case g.item.Terms.From.State != "":
-		return p.promiseMigration(ctx, g.item.Terms.From, ledger)
+		return p.promiseMigration(ctx, c, g.item.Terms.From, ledger)
 	case g.before == nil || g.before.State.Kept || g.before.State.Key == ledger.State:
 		return nil
 	}

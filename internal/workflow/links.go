@@ -20,41 +20,14 @@ func (p *pass) connect(ctx context.Context, c *run.Change) error {
 	if err := p.loadNames(ctx); err != nil {
 		return err
 	}
-	staying, leaving := map[string]string{}, map[string]string{} // states, by name after and before the change
-	var newest *run.Item
 	for i := range c.Items {
-		item := &c.Items[i]
-		if err := p.noteNeeds(ctx, c, item); err != nil {
+		if err := p.noteNeeds(ctx, c, &c.Items[i]); err != nil {
 			return err
 		}
-		if item.Forget {
-			continue
-		}
-		if leaving[cmp.Or(item.MovedFrom, item.Target.Name)] = item.Target.State; !item.Target.Destroy {
-			staying[item.Target.Name] = item.Target.State
-			if newest == nil || item.Holds.Seq > newest.Holds.Seq {
-				newest = item
-			}
-		}
 	}
-	// An update follows the updates of what it needs. A destroy follows whatever happens to what needed it.
-	upward, downward := newFrontier(staying, needed), newFrontier(leaving, needing)
-	for i := range c.Items {
-		item := &c.Items[i]
-		if item.After = nil; item.Forget {
-			continue
-		}
-		walk, at := downward, item
-		if !item.Target.Destroy {
-			walk, at = upward, newest
-		}
-		set, err := p.workspacesAt(ctx, at.Target.Revision)
-		if err != nil {
-			return err
-		}
-		item.After = slices.Clone(walk.beyond(set.Named(item.Target.Name)))
+	if err := p.sequence(ctx, c); err != nil {
+		return err
 	}
-	c.Items = inOrder(c.Items)
 	c.Linked = p.linkStamp(c)
 	return nil
 }
@@ -172,66 +145,4 @@ func (s *surveyor) neededState(ctx context.Context, target run.Target, on *works
 		}
 	}
 	return s.stateOf(ctx, on), nil
-}
-
-func needed(ws *workspace.Workspace) []*workspace.Workspace {
-	others := make([]*workspace.Workspace, len(ws.Needs))
-	for i, need := range ws.Needs {
-		others[i] = need.On
-	}
-	return others
-}
-
-func needing(ws *workspace.Workspace) []*workspace.Workspace { return ws.NeededBy }
-
-// frontier finds the nearest items in one direction, looking through the workspaces that a change leaves alone.
-type frontier struct {
-	states map[string]string // of the items, by name
-	next   func(*workspace.Workspace) []*workspace.Workspace
-	found  map[*workspace.Workspace][]string
-}
-
-func newFrontier(states map[string]string, next func(*workspace.Workspace) []*workspace.Workspace) frontier {
-	return frontier{states: states, next: next, found: map[*workspace.Workspace][]string{}}
-}
-
-func (f frontier) beyond(ws *workspace.Workspace) []string {
-	if states, done := f.found[ws]; done || ws == nil {
-		return states
-	}
-	f.found[ws] = nil
-	var states []string
-	for _, other := range f.next(ws) {
-		if state, isItem := f.states[other.Name]; isItem {
-			states = append(states, state)
-		} else {
-			states = append(states, f.beyond(other)...)
-		}
-	}
-	slices.Sort(states)
-	f.found[ws] = slices.Compact(states)
-	return f.found[ws]
-}
-
-// inOrder puts each item behind those that it comes after. Destroys from different commits could form a ring, which is cut.
-func inOrder(items []run.Item) []run.Item {
-	byState := make(map[string]*run.Item, len(items))
-	for i := range items {
-		byState[items[i].Target.State] = &items[i]
-	}
-	sorted, placed := make([]run.Item, 0, len(items)), map[*run.Item]bool{}
-	var place func(item *run.Item) bool
-	place = func(item *run.Item) bool {
-		if done, entered := placed[item]; entered {
-			return done
-		}
-		placed[item] = false
-		item.After = slices.DeleteFunc(item.After, func(state string) bool { return !place(byState[state]) })
-		placed[item], sorted = true, append(sorted, *item)
-		return true
-	}
-	for i := range items {
-		place(&items[i])
-	}
-	return sorted
 }

@@ -49,7 +49,10 @@ func (p *pass) noteUses(ctx context.Context, ledger *run.Ledger, r *run.Run) err
 			return err
 		}
 		if !slices.ContainsFunc(ledger.Uses, func(use run.Use) bool { return use.State == used.State }) {
-			ledger.Uses = append(ledger.Uses, run.Use{Name: source.Target.Name, State: used.State, Outputs: r.Plan.Used[source.Target.State], Locating: source.Locating})
+			ledger.Uses = append(ledger.Uses, run.Use{
+				Name: source.Target.Name, State: used.State, Outputs: r.Plan.Used[source.Target.State], Locating: source.Locating,
+				Generation: source.Generation, OutputsRun: used.OutputsRun,
+			})
 		}
 		addUser(used, ledger.State)
 	}
@@ -73,7 +76,7 @@ func (p *pass) outdated(ctx context.Context, ledger *run.Ledger) (bool, error) {
 			return false, err
 		}
 		now := support{hashes: used.Outputs, complete: used.OutputsRun != ""}
-		if now.Outputs = slices.Collect(maps.Keys(use.Outputs)); !now.gives(use.Outputs) {
+		if now.Outputs = slices.Collect(maps.Keys(use.Outputs)); !use.Supersedes(used) && !now.gives(use.Outputs) {
 			return true, nil
 		}
 	}

@@ -54,10 +54,34 @@ func (p *pass) staleCopy(ctx context.Context, target, from run.Target) ([]run.Pr
 }
 
 // promiseMigration notes a migration that has landed, so that whichever change next applies the workspace carries it out.
-func (p *pass) promiseMigration(ctx context.Context, from run.Target, ledger *run.Ledger) error {
-	from, _, err := p.whereabouts(ctx, from)
-	if err == nil && from.State != ledger.State {
-		ledger.Elsewhere = from
+func (p *pass) promiseMigration(ctx context.Context, c *run.Change, from run.Target, ledger *run.Ledger) error {
+	holder, _, err := p.whereabouts(ctx, from)
+	if err != nil {
+		return err
+	}
+	if holder.State != ledger.State {
+		ledger.Elsewhere, ledger.Promised = holder, ledger.Promised || ledger.Elsewhere.State == ""
+	}
+	left, err := p.ledger(ctx, from.State)
+	if err != nil {
+		return err
+	}
+	if left.Promised {
+		// The state never got there, and now never will.
+		left.Elsewhere, left.Promised = run.Target{}, false
+		left.RaiseFloor(c.Landed)
+	}
+	return p.overtake(ctx, c, from.State)
+}
+
+// overtake has earlier landed work on a state looked at again, as the branch no longer names that state.
+func (p *pass) overtake(ctx context.Context, c *run.Change, state string) error {
+	others, err := p.otherWork(ctx, c)
+	for _, other := range others {
+		if item := other.Item(state); item != nil && landedBefore(other, c) && !item.Terms.Over {
+			p.changes.get(other.Subject).Item(state).Terms.Due = run.ByRest
+			p.enqueue(ctx, run.DecideJob(p.id))
+		}
 	}
 	return err
 }
@@ -75,7 +99,7 @@ func (p *pass) concludeMigration(ctx context.Context, c *run.Change, order *run.
 	spend(c, old)
 	noteApplied(c, order, r.From, old)
 	noteApplied(c, order, r.Target, ledger)
-	ledger.Elsewhere, old.Elsewhere = run.Target{}, r.Target
+	ledger.Elsewhere, ledger.Promised, old.Elsewhere = run.Target{}, false, r.Target
 	old.Elsewhere.Destroy = false
 	ledger.Live, ledger.Seen, ledger.LastApply, ledger.Config = run.Target{}, old.Seen, old.LastApply, old.Config
 	ledger.Outputs, ledger.OutputsRun, ledger.Uses, old.Uses = old.Outputs, old.OutputsRun, old.Uses, nil
@@ -106,23 +130,4 @@ func (p *pass) concludeMigration(ctx context.Context, c *run.Change, order *run.
 		step.Status = run.StepDropped
 	}
 	return nil
-}
-
-// relocation refuses a plan whose backend an output has pointed at another place than the one that was applied.
-func (p *pass) relocation(ctx context.Context, r *run.Run) ([]run.Problem, error) {
-	ledger, err := p.ledger(ctx, r.Target.State)
-	if err != nil || r.From.State != "" {
-		return nil, err
-	}
-	for _, source := range r.Sources {
-		for _, use := range ledger.Uses {
-			for _, output := range use.Locating {
-				if use.Name == source.Target.Name && slices.Contains(source.Locating, output) && use.Outputs[output] != r.Plan.Used[source.Target.State][output] {
-					return []run.Problem{{Message: fmt.Sprintf("its backend is found by %s.%s, which changes, so its resources would be orphaned; "+
-						"keep that output as it is, point the backend at a new one, and set migrate: true", use.Name, output)}}, nil
-				}
-			}
-		}
-	}
-	return nil, nil
 }

@@ -48,7 +48,7 @@ func (p *pass) review(ctx context.Context, c *run.Change, item *run.Item, r *run
 	if err != nil {
 		return err
 	}
-	relocated, err := p.relocation(ctx, r)
+	relocated, err := p.relocation(ctx, c, r)
 	if err != nil {
 		return err
 	}
@@ -89,12 +89,15 @@ func (p *pass) cautions(ctx context.Context, c *run.Change, item *run.Item, r *r
 			return nil, err
 		}
 	}
+	if background.Locates, err = p.located(ctx, item, r); err != nil {
+		return nil, err
+	}
 	if r.Plan.StateEmpty {
 		base, err := p.workspaces(ctx, r.Before)
 		if err != nil {
 			return nil, err
 		}
-		if ws := cmp.Or(base.WithState(r.Target.State), base.Named(cmp.Or(item.MovedFrom, r.Target.Name))); ws != nil {
+		if ws := baseOf(base, item, r); ws != nil {
 			background.Declared, background.Opaque = ws.Declared, ws.Opaque
 		}
 		background.Opaque = background.Opaque || r.Before == "" // the base could not be read at all
@@ -113,6 +116,11 @@ func (p *pass) cautions(ctx context.Context, c *run.Change, item *run.Item, r *r
 		}
 	}
 	return consent.Cautions(r, background), nil
+}
+
+// baseOf finds a run's workspace as the base branch has it, or returns nil.
+func baseOf(base *workspace.Set, item *run.Item, r *run.Run) *workspace.Workspace {
+	return cmp.Or(base.WithState(r.Target.State), base.Named(cmp.Or(item.MovedFrom, r.Target.Name)))
 }
 
 // pushedWith reports whether a push asked for the same inputs and state as r.

@@ -65,6 +65,10 @@ func (p *pass) planIfNeeded(ctx context.Context, c *run.Change, item *run.Item) 
 	if err != nil {
 		return err
 	}
+	early, err := p.tooEarly(ctx, c, item)
+	if err != nil {
+		return err
+	}
 	problems, err := p.staleCopy(ctx, item.Target, on.from)
 	switch addProblems(item, problems...); {
 	case err != nil:
@@ -72,10 +76,8 @@ func (p *pass) planIfNeeded(ctx context.Context, c *run.Change, item *run.Item) 
 	case item.Forget || len(item.Problems) > 0:
 		item.Terms.Due = ""
 		return p.dropRun(ctx, item)
-	case on.held:
-		if on.wait != "" && item.Terms.Due == run.ByPush {
-			item.Terms.Due = run.ByUpstream // nobody will be watching for it
-		}
+	case on.held || early:
+		p.noteWait(ctx, item, on)
 		return nil
 	case item.Terms.Due == run.ByCommand:
 	case r != nil && r.Target.Same(item.Target) && stillGood(r, c, ledger) && !on.outdates(r):

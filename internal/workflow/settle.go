@@ -105,7 +105,7 @@ func forgets(set *workspace.Set, name, dir string) bool {
 // forget records that the bot lets go of a state. No earlier commit has anything left to do there.
 func forget(ledger *run.Ledger, by run.Subject, at run.Position) {
 	ledger.Live, ledger.Dirty, ledger.Forgotten, ledger.By = run.Target{}, false, true, by
-	ledger.Failed, ledger.Uses, ledger.Elsewhere = false, nil, run.Target{}
+	ledger.Failed, ledger.Uses, ledger.Elsewhere, ledger.Promised = false, nil, run.Target{}, false
 	include(ledger, at)
 }
 

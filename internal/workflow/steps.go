@@ -232,8 +232,8 @@ func (a attempt) launch(ctx context.Context, r *run.Run) error {
 	if denial, err := a.denial(ctx, r); err != nil || denial != "" {
 		return errors.Join(err, a.drop(denial))
 	}
-	if problems, err := a.relocation(ctx, r); err != nil || len(problems) > 0 {
-		return errors.Join(err, a.drop("an output now points its backend at another state"))
+	if problems, err := a.relocation(ctx, a.c, r); err != nil || len(problems) > 0 {
+		return errors.Join(err, a.drop("an output would now point a backend at another state"))
 	}
 	if err := a.editRun(ctx, r.ID, func(r *run.Run) error { return r.QueueApply(a.order.By) }); err != nil {
 		return err

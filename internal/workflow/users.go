@@ -28,6 +28,8 @@ func (t turns) liveUsers(ctx context.Context, item *run.Item) (turn, error) {
 	}))
 }
 
+func nameOf(ledger *run.Ledger) string { return cmp.Or(ledger.Live.Name, ledger.Condition.Name) }
+
 // beingUsed reports whether a workspace that needs a state is being applied. Its ledger says so only afterwards.
 func (p *pass) beingUsed(state string) bool {
 	return slices.ContainsFunc(p.open, func(order *run.Order) bool {
@@ -55,7 +57,7 @@ func (p *pass) usersOf(ctx context.Context, c *run.Change, item *run.Item) (insi
 			return nil, nil, err
 		}
 		if slices.ContainsFunc(user.Uses, func(use run.Use) bool { return use.State == ledger.State }) {
-			note(state, cmp.Or(user.Live.Name, user.Condition.Name))
+			note(state, nameOf(user))
 		}
 	}
 	// The ledgers know nothing of a workspace that the bot has never applied, and whose destroy is still to come.

@@ -98,7 +98,12 @@ func (c *comparison) matchSameBackendState() {
 	for _, namesakes := range []bool{true, false} {
 		for _, old := range c.open(c.before) {
 			now := c.after.WithState(old.State.Key)
-			if !old.State.Kept && c.isOpen(now) && (!namesakes || now.Name == old.Name) {
+			switch stays := c.after.Named(old.Name); {
+			case old.State.Kept || !c.isOpen(now) || namesakes && now != stays:
+			case now != stays && stays != nil && stays.home == old.home && c.claimed(now) != old:
+				c.unclear(old, now, "%q takes the state of %q, which points at another one now, so it would destroy that one's resources; "+
+					"give it a backend of its own, or movedFrom: %s if it is to take them over", now.Name, old.Name, old.Name)
+			default:
 				c.pair(old, now)
 			}
 		}

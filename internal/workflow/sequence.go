@@ -1,0 +1,161 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"tfbot/internal/run"
+	"tfbot/internal/workspace"
+)
+
+// sequence works out what each item comes after, and sorts the items accordingly.
+func (p *pass) sequence(ctx context.Context, c *run.Change) error {
+	staying, leaving := map[string]string{}, map[string]string{} // states, by name after and before the change
+	var newest *run.Item
+	for i := range c.Items {
+		item := &c.Items[i]
+		if item.Forget {
+			continue
+		}
+		if leaving[cmp.Or(item.MovedFrom, item.Target.Name)] = item.Target.State; !item.Target.Destroy {
+			staying[item.Target.Name] = item.Target.State
+			if newest == nil || item.Holds.Seq > newest.Holds.Seq {
+				newest = item
+			}
+		}
+	}
+	// An update follows the updates of what it needs. A destroy follows whatever happens to what needed it.
+	upward, downward := newFrontier(staying, needed), newFrontier(leaving, needing)
+	for i := range c.Items {
+		item := &c.Items[i]
+		if item.After = nil; item.Forget {
+			continue
+		}
+		walk, at := downward, item
+		if !item.Target.Destroy {
+			walk, at = upward, newest
+		}
+		set, err := p.workspacesAt(ctx, at.Target.Revision)
+		if err != nil {
+			return err
+		}
+		item.After = slices.Clone(walk.beyond(set.Named(item.Target.Name)))
+	}
+	items := indexItems(c.Items)
+	for i := range c.Items {
+		if item := &c.Items[i]; item.Target.Destroy {
+			ledger, err := p.ledger(ctx, item.Target.State)
+			if err != nil {
+				return err
+			}
+			items.putAhead(item, standsOn(item, ledger, leaving))
+		}
+	}
+	c.Items = inOrder(c.Items)
+	return nil
+}
+
+// standsOn lists the states that a workspace needs until it is destroyed. No one commit need show them all.
+func standsOn(destroy *run.Item, ledger *run.Ledger, leaving map[string]string) (states []string) {
+	for _, need := range destroy.Terms.Needs {
+		states = append(states, need.Target.State, leaving[need.Target.Name])
+	}
+	for _, use := range ledger.Uses {
+		states = append(states, use.State)
+	}
+	return states
+}
+
+// itemIndex finds a change's items by state.
+type itemIndex map[string]*run.Item
+
+func indexItems(items []run.Item) itemIndex {
+	byState := make(itemIndex, len(items))
+	for i := range items {
+		byState[items[i].Target.State] = &items[i]
+	}
+	return byState
+}
+
+// putAhead has the items of some states come after first, but for those that first itself must wait for.
+func (x itemIndex) putAhead(first *run.Item, states []string) {
+	earlier := map[string]bool{}
+	var visit func(state string)
+	visit = func(state string) {
+		if !earlier[state] {
+			earlier[state] = true
+			for _, next := range x[state].After {
+				visit(next)
+			}
+		}
+	}
+	for _, state := range states {
+		item := x[state]
+		if item == nil || item.Forget || slices.Contains(item.After, first.Target.State) {
+			continue
+		}
+		if visit(first.Target.State); !earlier[state] {
+			item.After = append(item.After, first.Target.State)
+		}
+	}
+}
+
+func needed(ws *workspace.Workspace) []*workspace.Workspace {
+	others := make([]*workspace.Workspace, len(ws.Needs))
+	for i, need := range ws.Needs {
+		others[i] = need.On
+	}
+	return others
+}
+
+func needing(ws *workspace.Workspace) []*workspace.Workspace { return ws.NeededBy }
+
+// frontier finds the nearest items in one direction, looking through the workspaces that a change leaves alone.
+type frontier struct {
+	states map[string]string // of the items, by name
+	next   func(*workspace.Workspace) []*workspace.Workspace
+	found  map[*workspace.Workspace][]string
+}
+
+func newFrontier(states map[string]string, next func(*workspace.Workspace) []*workspace.Workspace) frontier {
+	return frontier{states: states, next: next, found: map[*workspace.Workspace][]string{}}
+}
+
+func (f frontier) beyond(ws *workspace.Workspace) []string {
+	if states, done := f.found[ws]; done || ws == nil {
+		return states
+	}
+	f.found[ws] = nil
+	var states []string
+	for _, other := range f.next(ws) {
+		if state, isItem := f.states[other.Name]; isItem {
+			states = append(states, state)
+		} else {
+			states = append(states, f.beyond(other)...)
+		}
+	}
+	slices.Sort(states)
+	f.found[ws] = slices.Compact(states)
+	return f.found[ws]
+}
+
+// inOrder puts each item behind those that it comes after. Destroys from different commits could form a ring, which is cut.
+func inOrder(items []run.Item) []run.Item {
+	byState := indexItems(items)
+	sorted, placed := make([]run.Item, 0, len(items)), map[*run.Item]bool{}
+	var place func(item *run.Item) bool
+	place = func(item *run.Item) bool {
+		if done, entered := placed[item]; entered {
+			return done
+		}
+		placed[item] = false
+		item.After = slices.DeleteFunc(item.After, func(state string) bool { return !place(byState[state]) })
+		placed[item], sorted = true, append(sorted, *item)
+		return true
+	}
+	for i := range items {
+		place(&items[i])
+	}
+	return sorted
+}
