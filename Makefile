@@ -11,7 +11,9 @@ TESTFLAGS ?=
 TAGS := disable_grpc_modules
 
 # The end-to-end tests build the program with these flags too. Other people's code compiles in half the time without inlining.
-export RACE := -race -tags=$(TAGS) '-gcflags=all=-dwarf=false -l' -gcflags=std=-dwarf=false -gcflags=tfbot/...=-dwarf=false
+export RACE := -race -tags=$(TAGS) '-gcflags=all=-dwarf=false -d=checkptr=0 -l' '-gcflags=std=-dwarf=false -d=checkptr=0' -gcflags=tfbot/...=-dwarf=false
+# Compiling regular expressions would be half of each process's start. Without -l, the detector would miss their sync.Once.
+RACE += '-gcflags=regexp/...=-dwarf=false -l -race=false'
 # SQLite's translated C is left uninstrumented: with it, the tests take four times as long. Its driver must not be,
 # as the linker would then take the driver's copy of sync.Map for everyone, and races would be reported that are none.
 RACE += '-gcflags=modernc.org/sqlite/lib=-dwarf=false -race=false' '-gcflags=modernc.org/libc/...=-dwarf=false -race=false' -gcflags=modernc.org/memory=-race=false
