@@ -71,8 +71,13 @@ func TestExistingStateIsBroughtInAndManaged(t *testing.T) {
 
 	ready := func() string { return w.bot.mustRun("workspace", "list") }
 	w.bot.poll("app to be ready", func() bool { return strings.Contains(ready(), "Succeeded") })
-	token := w.bot.mustRun("state", "token", "create", repoName, "app", "--holder", "ann", "--write", "--public-url", w.bot.url())
-	output, err := onLaptop(t, token, "terraform state rm terraform_data.db")
+	token := func(flags ...string) string {
+		return w.bot.mustRun(append([]string{"state", "token", "create", repoName, "app", "--holder", "ann", "--public-url", w.bot.url()}, flags...)...)
+	}
+	output, err := onLaptop(t, token(), "terraform plan -lock=false\nterraform destroy -auto-approve")
+	require.Error(t, err)
+	assert.Regexp(t, `(?s)2 to destroy.*Error acquiring the state lock`, output)
+	output, err = onLaptop(t, token("--write"), "terraform state rm terraform_data.db")
 	require.NoError(t, err, output)
 	assert.NotContains(t, w.bot.mustRun("state", "pull", repoName, "app"), "made-elsewhere")
 	assert.Contains(t, ready(), "changed by hand")

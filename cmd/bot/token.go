@@ -39,10 +39,9 @@ func (c *tokenCreateCmd) Run(ctx context.Context, out io.Writer) error {
 		if err != nil {
 			return err
 		}
-		address, locking := shellQuote(strings.TrimRight(c.PublicURL, "/")+token.Path), "unset TF_HTTP_LOCK_ADDRESS TF_HTTP_UNLOCK_ADDRESS"
-		if token.Write {
-			locking = `export TF_HTTP_LOCK_ADDRESS="$TF_HTTP_ADDRESS" TF_HTTP_UNLOCK_ADDRESS="$TF_HTTP_ADDRESS"`
-		}
+		// With a token that only reads, the refused lock stops an apply before it changes what it could not save.
+		const locking = `export TF_HTTP_LOCK_ADDRESS="$TF_HTTP_ADDRESS" TF_HTTP_UNLOCK_ADDRESS="$TF_HTTP_ADDRESS"`
+		address := shellQuote(strings.TrimRight(c.PublicURL, "/") + token.Path)
 		_, err = fmt.Fprintf(out, "# Token %s may %s the state of %s in %s until %s. It is not shown again.\n"+
 			"export TF_HTTP_ADDRESS=%s\nexport TF_HTTP_USERNAME=%[1]s TF_HTTP_PASSWORD=%[7]s\n%s\n",
 			token.ID, access(token.Token), token.Workspace, token.Repo, stamp(token.ExpiresAt), address, token.Password, locking)

@@ -40,7 +40,7 @@ func briefRun(r run.Run) *run.Run {
 		r.Failure = &run.Failure{Task: f.Task, Message: withheld, Problems: placesOf(f.Problems), Missing: f.Missing}
 	}
 	if a := r.Aftermath; a != nil {
-		r.Aftermath = &run.Aftermath{StateLock: a.StateLock, StateRescued: a.StateRescued, StateUnsaved: a.StateUnsaved}
+		r.Aftermath = &run.Aftermath{StateLock: a.StateLock, LockedBy: a.LockedBy, StateRescued: a.StateRescued, StateUnsaved: a.StateUnsaved}
 	}
 	return &r
 }

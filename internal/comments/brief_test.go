@@ -44,6 +44,8 @@ func TestSummaryOnlyShowsNothingThatTasksOrPoliciesWrote(t *testing.T) {
 	item, _ = s.add("broken", run.ItemReady)
 	r = s.breakApply(item, run.ApplyFailed, run.Aftermath{Summary: secret(), StateLock: "lock-1"})
 	r.Failure.Output, s.blobs[run.ApplyLog.Blob(r.ID)] = secret(), secret()
+	item, _ = s.add("locked", run.ItemReady)
+	s.breakApply(item, run.ApplyFailed, run.Aftermath{StateLock: "lock-2", LockedBy: "ann"})
 	s.Runs["stale"] = &run.Run{ID: "stale", Status: run.Stale, Failure: &run.Failure{Message: secret()}}
 
 	brief := everything(s.SummaryOnly())
@@ -52,9 +54,10 @@ func TestSummaryOnlyShowsNothingThatTasksOrPoliciesWrote(t *testing.T) {
 		assert.Contains(t, full, secret)
 		assert.NotContains(t, brief, secret)
 	}
-	for _, kept := range []string{"A note.", "Policy has 1 warning", "Policy has 1 objection", "main.tf:3", "preplan", "`tfbot logs run-2`", "--state lock-1"} {
+	for _, kept := range []string{"A note.", "Policy has 1 warning", "Policy has 1 objection", "main.tf:3", "preplan", "`tfbot logs run-2`", "--state lock-1", "token of `ann`"} {
 		assert.Contains(t, brief, kept)
 	}
+	assert.NotContains(t, full, "lock-2", "a person's lock is not offered for /unlock")
 }
 
 func TestSummaryOnlyListsAddressesAndStillTakesConsent(t *testing.T) {

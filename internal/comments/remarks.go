@@ -154,7 +154,10 @@ func (v View) recovery(e entry) []run.Text {
 	if v.onCommit() {
 		where = " on a pull request"
 	}
-	if id := apply.Aftermath.StateLock; id != "" {
+	if person := apply.Aftermath.LockedBy; person != "" {
+		texts = append(texts, "The state was locked with the personal token of "+run.Code(person)+". Wait until their Terraform has ended. "+
+			"If it died, `tfbot state unlock` on the server frees the lock.")
+	} else if id := apply.Aftermath.StateLock; id != "" {
 		texts = append(texts, "Terraform's state lock is still held. When you are sure that nothing is using it, comment "+
 			commandFor("/unlock --state "+id, e.Target.Name)+where+".")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"tfbot/internal/run"
 	"tfbot/internal/runner"
+	"tfbot/internal/state"
 )
 
 func (w *work) apply(ctx context.Context) (outcome, error) {
@@ -119,7 +120,13 @@ func (w *work) wrapUp(ctx context.Context, end outcome) (outcome, error) {
 		if end.Aftermath.StateUnsaved, err = w.keepErroredState(ctx, end.Aftermath, looked); err != nil || w.state == nil {
 			return err
 		}
-		end.Aftermath.StateLock, err = w.state.LockID(ctx)
+		held, err := w.state.Held(ctx)
+		if errors.Is(err, state.ErrLockUnknown) {
+			// The apply's end must be recorded all the same. Its lock then lapses.
+			w.Log.WarnContext(ctx, "an apply may have left a state lock", "run", w.run.ID, "error", err)
+			return nil
+		}
+		end.Aftermath.StateLock, end.Aftermath.LockedBy = held.ID, held.Holder
 		return err
 	})
 }

@@ -99,8 +99,8 @@ func TestOnlyARunsOwnLockIsFreedToSaveItsState(t *testing.T) {
 				return tx.PutStateLock(t.Context(), "s", &store.StateLock{ID: "held", Run: holder, Info: []byte("{}")})
 			})
 			w.on[runner.OpRecover] = func(ctx context.Context, _ runner.Job, _ func(run.Event)) (runner.Result, error) {
-				lock, err := w.State.LockID(ctx, "s")
-				return runner.Result{Aftermath: &run.Aftermath{StateRescued: lock == "", StateUnsaved: lock != ""}}, err
+				lock, err := w.State.Held(ctx, "s")
+				return runner.Result{Aftermath: &run.Aftermath{StateRescued: lock.ID == "", StateUnsaved: lock.ID != ""}}, err
 			}
 			assert.Equal(t, want, w.execute(run.Interrupted).Aftermath)
 		})

@@ -111,7 +111,7 @@ func TestAStateMovesAwayAndBack(t *testing.T) {
 		away := e.plan("db", run.Planned, from(home))
 		assert.True(t, away.Plan.HasChanges)
 		assert.Zero(t, away.Plan.Counts)
-		assert.JSONEq(t, `{"name":{"value":"orders"}}`, e.text(away, run.PlannedOutputs), "a plan that changes nothing has outputs")
+		assert.JSONEq(t, `{"name":{"value":"orders","type":"string"}}`, e.text(away, run.PlannedOutputs), "a plan that changes nothing has outputs")
 		far.with(func() { assert.Zero(t, far.requests, "the new place need not exist yet") })
 		e.apply(away, run.Migrated)
 		assert.Equal(t, databaseState, e.text(away, run.MigratedState))

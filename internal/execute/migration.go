@@ -61,8 +61,8 @@ func (w *work) pullOldState(ctx context.Context, askLock bool) (lock string, err
 	defer func() { err = errors.Join(err, file.Close()) }()
 	if old.state != nil {
 		if askLock {
-			if lock, err = old.state.LockID(ctx); err != nil || lock != "" {
-				return lock, err
+			if held, err := old.state.Held(ctx); err != nil || held.ID != "" {
+				return held.ID, err
 			}
 		}
 		if err := pullPlain(ctx, old.state, file); !errors.Is(err, engine.ErrOpaque) {

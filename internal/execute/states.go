@@ -17,9 +17,9 @@ type served interface {
 	Grant(ctx context.Context, r *run.Run, write bool) (*runner.KeptState, error)
 	// Pull writes its current version. It returns run.ErrNotFound if none was ever saved.
 	Pull(ctx context.Context, w io.Writer) error
-	// LockID is the ID of Terraform's lock on it, or empty.
-	LockID(ctx context.Context) (string, error)
-	// LockOf is LockID, but empty unless that run took the lock.
+	// Held returns Terraform's lock on it.
+	Held(ctx context.Context) (state.Held, error)
+	// LockOf is the ID of that lock, but empty unless that run took it.
 	LockOf(ctx context.Context, runID string) (string, error)
 	// ForceUnlock returns run.ErrNotFound unless that very lock is held.
 	ForceUnlock(ctx context.Context, lockID string) error
@@ -66,8 +66,8 @@ func (k kept) Pull(ctx context.Context, w io.Writer) error {
 	return state.Pull(ctx, k.Store, k.id, w)
 }
 
-func (k kept) LockID(ctx context.Context) (string, error) {
-	return k.State.LockID(ctx, k.id)
+func (k kept) Held(ctx context.Context) (state.Held, error) {
+	return k.State.Held(ctx, k.id)
 }
 
 func (k kept) LockOf(ctx context.Context, runID string) (string, error) {

@@ -78,6 +78,7 @@ type Failure struct {
 type Aftermath struct {
 	Summary      string `json:"summary,omitempty"`      // Markdown from $TFBOT_SUMMARY
 	StateLock    string `json:"stateLock,omitempty"`    // the ID of a state lock that is still held
+	LockedBy     string `json:"lockedBy,omitempty"`     // the person whose token took that lock
 	StateRescued bool   `json:"stateRescued,omitempty"` // Terraform could not save the state, and the bot did
 	StateUnsaved bool   `json:"stateUnsaved,omitempty"` // nor could the bot: see the ErroredState artifact
 	Outputs      Hashes `json:"outputs,omitempty"`      // those that the workspace exposes, after an apply that succeeded

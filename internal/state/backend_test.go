@@ -137,9 +137,9 @@ func TestLocks(t *testing.T) {
 		assert.Zero(t, versionCount(t, s))
 
 		require.ErrorIs(t, one.backend.ForceUnlock(ctx, stateID, "y"), run.ErrNotFound)
-		id, err := one.backend.LockID(ctx, stateID)
+		held, err := one.backend.Held(ctx, stateID)
 		require.NoError(t, err)
-		require.Equal(t, "x", id)
+		require.Equal(t, "x", held.ID)
 		require.NoError(t, one.backend.ForceUnlock(ctx, stateID, "x"))
 		require.ErrorIs(t, one.backend.ForceUnlock(ctx, stateID, "x"), run.ErrNotFound)
 		two.do("LOCK", "", lockJSON("y"), 200)

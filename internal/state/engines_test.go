@@ -92,9 +92,9 @@ func TestARealEngineFromPlanToDestroy(t *testing.T) {
 		m.run(apply, 0, "destroy -auto-approve")
 		assert.NotContains(t, pulled(t, s, stateID), "terraform_data")
 		assert.Greater(t, versionCount(t, s), applied)
-		id, err := apply.backend.LockID(t.Context(), stateID)
+		held, err := apply.backend.Held(t.Context(), stateID)
 		require.NoError(t, err)
-		assert.Empty(t, id)
+		assert.Empty(t, held)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 
@@ -81,29 +82,31 @@ func (e InEtcd) Pull(ctx context.Context, w io.Writer) error {
 	return err
 }
 
-// LockID is the ID of the lock on the state, or "". It is empty too if etcd cannot be asked: an apply's end must be
-// recorded all the same, and its lock then lapses.
-func (e InEtcd) LockID(ctx context.Context) (id string, _ error) {
-	err := e.place.Use(ctx, func(ctx context.Context, s etcd.State) error {
+// ErrLockUnknown means that etcd could not be asked for a state's lock.
+var ErrLockUnknown = errors.New("could not look for a state lock")
+
+// Held returns the lock on the state.
+func (e InEtcd) Held(ctx context.Context) (held Held, err error) {
+	err = e.place.Use(ctx, func(ctx context.Context, s etcd.State) error {
 		holder, err := s.Holder(ctx)
 		if holder != nil {
-			id = holder.ID
+			held.ID = holder.ID
 		}
 		return err
 	})
 	if err != nil {
-		e.backend.log.WarnContext(ctx, "could not look for a state lock", "error", err)
+		return held, fmt.Errorf("%w: %w", ErrLockUnknown, err)
 	}
-	return id, nil
+	return held, nil
 }
 
-// LockOf is LockID, but empty unless that run took the lock.
+// LockOf is the ID of the lock on the state, if that run is known to hold it.
 func (e InEtcd) LockOf(ctx context.Context, runID string) (string, error) {
-	id, _ := e.LockID(ctx)
+	held, _ := e.Held(ctx)
 	tokens, err := e.tokensOf(ctx, runID)
 	for _, token := range tokens {
-		if token.LockID == id {
-			return id, nil
+		if token.LockID == held.ID {
+			return held.ID, nil
 		}
 	}
 	return "", err

@@ -77,7 +77,8 @@ func TestEtcd(t *testing.T) {
 	server := etcdtest.Start(t)
 	for name, test := range map[string]func(*testing.T, *etcdtest.Server){
 		"layout": etcdHasTheOldLayout, "contention": etcdLocksAgainstOldTerraform, "crash": etcdLockOutlivesACrash,
-		"overtaken": etcdKeepsAnotherWritersWork, "no lock": etcdWithoutLocking, "size": etcdRefusesWhatIsTooLarge, "trouble": etcdSaysWhatIsWrong,
+		"overtaken": etcdKeepsAnotherWritersWork, "cut off": etcdKeepsWhatWasWrittenDuringAnOutage, "no lock": etcdWithoutLocking,
+		"size": etcdRefusesWhatIsTooLarge, "trouble": etcdSaysWhatIsWrong,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server) })
 	}
@@ -122,10 +123,10 @@ func etcdLocksAgainstOldTerraform(t *testing.T, server *etcdtest.Server) {
 	assert.Contains(t, sc.do("LOCK", "", lockJSON("x"), 423), "someone@laptop")
 	sc.do("UNLOCK", "", lockJSON("old"), 423)
 	sc.do("POST", "?ID=old", stateFile("l", 1, "a"), 409)
-	id, _ := sc.state.LockID(ctx)
+	held, _ := sc.state.Held(ctx)
 	own, err := sc.state.LockOf(ctx, sc.run)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"old", ""}, []string{id, own})
+	assert.Equal(t, []string{"old", ""}, []string{held.ID, own})
 	unlock()
 
 	sc.do("LOCK", "", lockJSON("x"), 200)
@@ -187,6 +188,22 @@ func etcdKeepsAnotherWritersWork(t *testing.T, server *etcdtest.Server) {
 		pusher.do("UNLOCK", "", lockJSON("push"), 200)
 	}
 	assert.Equal(t, map[string]string{sc.key: theirs}, sc.keys())
+}
+
+// None of the apply's saves reaches etcd, and its unlock does.
+func etcdKeepsWhatWasWrittenDuringAnOutage(t *testing.T, server *etcdtest.Server) {
+	sc, theirs := newScene(t, server, ""), stateFile("l", 2, "theirs")
+	sc.begin()
+	server.Lapse(t, sc.key)
+	unlock := server.OldLock(t, sc.key, "old")
+	server.Put(t, sc.key, theirs)
+	unlock()
+	sc.do("UNLOCK", "", lockJSON("x"), 200)
+
+	sc.do("LOCK", "", lockJSON("push"), 200)
+	sc.do("GET", "", "", 200)
+	sc.do("POST", "?ID=push", stateFile("l", 3, "ours"), 409)
+	assert.Equal(t, theirs, sc.keys()[sc.key])
 }
 
 func etcdWithoutLocking(t *testing.T, server *etcdtest.Server) {

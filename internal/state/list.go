@@ -44,13 +44,6 @@ func (ws Workspace) History(ctx context.Context, s *store.Store) ([]Version, err
 	return history, err
 }
 
-// Held is Terraform's lock on a state, which a run or the holder of a token took.
-type Held struct {
-	ID     string `json:"id"`
-	Run    string `json:"run,omitempty"`
-	Holder string `json:"holder,omitempty"`
-}
-
 // List describes the kept states of a repository, or with no name those of all.
 func List(ctx context.Context, s *store.Store, fullName string) ([]Kept, error) {
 	repos, err := findRepos(ctx, s, fullName)

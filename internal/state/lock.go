@@ -16,16 +16,23 @@ import (
 
 const maxLockSize = 64 << 10
 
-// LockID is the ID of Terraform's lock on a state, or "" if there is none.
-func (b *Backend) LockID(ctx context.Context, state string) (string, error) {
-	held, err := b.store.StateLock(ctx, state)
-	if held == nil {
-		return "", err
-	}
-	return held.ID, nil
+// Held is Terraform's lock on a state, which a run or the holder of a token took.
+type Held struct {
+	ID     string `json:"id"`
+	Run    string `json:"run,omitempty"`
+	Holder string `json:"holder,omitempty"`
 }
 
-// ForceUnlock frees Terraform's lock on a state. It returns run.ErrNotFound unless that very lock is held.
+// Held returns the lock on a state, which is zero if there is none.
+func (b *Backend) Held(ctx context.Context, state string) (Held, error) {
+	held, err := b.store.StateLock(ctx, state)
+	if held == nil {
+		return Held{}, err
+	}
+	return Held{held.ID, held.Run, held.Holder}, nil
+}
+
+// ForceUnlock frees the lock that a run left on a state. It returns run.ErrNotFound unless that very lock is held.
 func (b *Backend) ForceUnlock(ctx context.Context, state, lockID string) error {
 	return b.store.Update(ctx, func(tx *store.Tx) error {
 		held, err := tx.StateLock(ctx, state)
@@ -34,6 +41,9 @@ func (b *Backend) ForceUnlock(ctx context.Context, state, lockID string) error {
 		}
 		if held == nil || held.ID != lockID {
 			return fmt.Errorf("state lock %q: %w", lockID, run.ErrNotFound)
+		}
+		if held.Token != "" {
+			return requireUnlocked(ctx, tx, state)
 		}
 		return tx.PutStateLock(ctx, state, nil)
 	})
@@ -105,14 +115,25 @@ func admitPerson(ctx context.Context, tx *store.Tx, person store.PersonalToken) 
 	case applying != nil:
 		return lockedByBot(applying.Holder.Link()+" is being applied", applying.Since)
 	case ledger.Elsewhere.State != "":
-		return lockedByBot("this workspace's state is in another backend: it was migrated there, or is yet to be migrated here", time.Time{})
+		return lockedByBot(elsewhere, time.Time{})
 	}
 	return nil
 }
 
-// lockedByBot refuses in the form of a lock, as Terraform shows the text of no other refusal.
+const elsewhere = "this workspace's state is in another backend: it was migrated there, or is yet to be migrated here"
+
+// requireInPlace refuses to change what is only a migration's old copy.
+func requireInPlace(ctx context.Context, tx *store.Tx, repo int64, state string) error {
+	ledger, err := tx.Ledger(ctx, repo, state)
+	if err == nil && ledger.Elsewhere.State != "" {
+		return errors.New(elsewhere + "; `tfbot state push --force` changes this copy all the same")
+	}
+	return err
+}
+
+// lockedByBot refuses in the form of a lock, as Terraform shows a lock's ID and nothing of any other refusal.
 func lockedByBot(why run.Text, since time.Time) error {
-	return lockedBy(etcd.Lock{ID: "tfbot", Who: "tfbot", Info: string(why), Created: since})
+	return lockedBy(etcd.Lock{ID: "tfbot: " + string(why), Who: "tfbot", Created: since})
 }
 
 var errNeedsLock = &refusal{http.StatusConflict, "saving needs the ID of the lock that is held on the state"}

@@ -187,6 +187,11 @@ func (ws Workspace) Push(ctx context.Context, s *store.Store, r io.Reader, force
 		if err := requireIdle(ctx, tx, name.State); err != nil {
 			return err
 		}
+		if !force {
+			if err := requireKept(ctx, tx, repo.ID, name, known); err != nil {
+				return err
+			}
+		}
 		return file.saveByHand(ctx, tx, repo.ID, store.StateVersion{State: name.State}, force)
 	})
 	if err != nil {
@@ -198,6 +203,18 @@ func (ws Workspace) Push(ctx context.Context, s *store.Store, r io.Reader, force
 			"In case the name is misspelt: %s\n", knownNames(names))
 	}
 	_, err = io.WriteString(out, message)
+	return err
+}
+
+// requireKept refuses a push that the workspace of that name would never read.
+func requireKept(ctx context.Context, tx *store.Tx, repo int64, name store.StateName, known bool) error {
+	if known {
+		return requireInPlace(ctx, tx, repo, name.State)
+	}
+	ledgers, err := tx.Ledgers(ctx, repo)
+	if slices.ContainsFunc(ledgers, func(l *run.Ledger) bool { return l.Condition.Name == name.Name && !strings.HasPrefix(l.State, "kept:") }) {
+		return fmt.Errorf("%q has a backend, which this command does not reach; push the state there, or add --force if it is about to lose that backend", name.Name)
+	}
 	return err
 }
 

@@ -69,6 +69,7 @@ func TestAPersonalTokenOpensOneStateUntilItIsRevoked(t *testing.T) {
 			other.do("POST", "?ID=x", file, 409)
 		}
 		bob.do("UNLOCK", "", "", 423)
+		require.ErrorContains(t, ann.backend.ForceUnlock(ctx, stateID, "x"), "by ann")
 		ann.do("POST", "?ID=x", file, 200)
 		assert.Equal(t, file, reader.do("GET", "", "", 200))
 		assert.Contains(t, ann.do("POST", "?ID=x", stateFile("m", 6, "a"), 409), "lineage")
@@ -122,6 +123,27 @@ func TestAPersonCannotLockDuringAnApplyOrAfterAMigration(t *testing.T) {
 	ledger.Elsewhere.State = "gcs:x"
 	putLedger(t, s, ledger)
 	assert.Contains(t, ann.do("LOCK", "", lockJSON("x"), 423), "another backend")
+}
+
+func TestOnlyForceChangesAStateThatItsWorkspaceDoesNotRead(t *testing.T) {
+	t.Parallel()
+	ctx, s := t.Context(), storetest.SQLite(t)
+	push := func(ws state.Workspace, serial int, force bool) error {
+		return ws.Push(ctx, s, strings.NewReader(stateFile("l", serial, "a")), force, io.Discard)
+	}
+	withApp(t, s)
+	require.NoError(t, errors.Join(push(app, 1, false), push(app, 2, false)))
+	ledger := ledgerOf(t, s)
+	ledger.Elsewhere.State = "gcs:x"
+	putLedger(t, s, ledger)
+	putLedger(t, s, &run.Ledger{Repo: ledger.Repo, State: "etcdv3:y", Condition: run.Condition{Name: "far", Reason: run.Failed}})
+
+	_, err := app.Rollback(ctx, s, 1)
+	require.ErrorContains(t, err, "another backend")
+	for _, ws := range []state.Workspace{app, {Repo: app.Repo, Name: "far"}} {
+		require.ErrorContains(t, push(ws, 3, false), "backend")
+		require.NoError(t, push(ws, 3, true))
+	}
 }
 
 func TestAChangeByHandTakesStaleFactsFromTheLedger(t *testing.T) {

@@ -145,7 +145,8 @@ func (e relay) unlock(r *http.Request, c caller) error {
 	if !own {
 		return nil
 	}
-	return e.remember(ctx, c, func(access *store.EtcdAccess) { access.LockID = "" })
+	// What the run may yet push, because it could not save it, rests on the revision that it knows now.
+	return e.remember(ctx, c, func(access *store.EtcdAccess) { access.LockID, access.Pinned = "", true })
 }
 
 func lockedBy(holder etcd.Lock) error {

@@ -43,7 +43,7 @@ func (ws Workspace) Rollback(ctx context.Context, s *store.Store, number int) (a
 	}
 	defer file.draft.Discard(ctx)
 	err = s.Update(ctx, func(tx *store.Tx) error {
-		if err := requireIdle(ctx, tx, name.State); err != nil {
+		if err := errors.Join(requireIdle(ctx, tx, name.State), requireInPlace(ctx, tx, repo.ID, name.State)); err != nil {
 			return err
 		}
 		if latest, err := tx.LatestState(ctx, name.State); err != nil {

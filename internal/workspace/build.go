@@ -179,7 +179,8 @@ func (b *builder) checkState() {
 	}
 	etcd := w.location.kind == config.EtcdBackend
 	if etcd && w.Backend == nil {
-		w.Hints = append(w.Hints, "Terraform 1.3 dropped the `etcdv3` backend. Declare it under `backends` in `tfbot.yaml` and name it with `backend`, so that tfbot serves it.")
+		w.Hints = append(w.Hints, "Terraform 1.3 dropped the `etcdv3` backend. Declare it under `backends` in `tfbot.yaml` and name it with `backend`, so that tfbot serves it. "+
+			"Merge that before any migration.")
 	}
 	if w.location.kept || etcd && w.Backend != nil {
 		b.checkServedEnv()
