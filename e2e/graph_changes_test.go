@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"tfbot/internal/fakegithub"
 )
@@ -83,7 +84,7 @@ func TestTheWayBackKeepsTheOrderOfWhatWasAppliedAtDifferentHeads(t *testing.T) {
 	p.push(allOf(w.thingFiles("web/web=v1"), files{"tfbot.yaml": "workspaces: [{dir: net}, {dir: web, owner: net}]"}))
 	p.planned("success")
 	p.apply()
-	p.Close()
+	require.NoError(t, p.Close())
 	p.notice("Live infrastructure is ahead")
 	w.cloud.fail("destroy web v1")
 	p.say("/apply")
