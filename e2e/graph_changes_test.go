@@ -104,3 +104,41 @@ func TestAValueThatAnotherPipelineChangedLeavesItsTakerReady(t *testing.T) {
 	w.happened("create web v1", "destroy web v1", "create web v2")
 	w.conditions("net Succeeded", "web Succeeded")
 }
+
+func TestAWorkspaceIsNotDestroyedUnderOneThatWasBroughtBack(t *testing.T) {
+	w := newWorld(t)
+	const entries = "apply: {on: [comment]}\nworkspaces: [{dir: idle}%s]"
+	both := files{"tfbot.yaml": fmt.Sprintf(entries, ", {dir: net}, {dir: web, dependsOn: [net]}")}
+	w.start(allOf(w.bareWorkspaces("idle", "net", "web"), both))
+	first := w.propose("net/net=v1", "web/web=v1")
+	first.apply()
+	w.check(first.merge(fakegithub.Squash), applyCheck, "success")
+
+	removal := w.open(files{"net": fakegithub.Deleted, "web": fakegithub.Deleted, "tfbot.yaml": fmt.Sprintf(entries, "")})
+	removal.planned("success")
+	merged := removal.merge(fakegithub.Squash)
+	w.offered(merged, "action_required")
+
+	back := w.open(allOf(w.bareWorkspaces("net", "web"), w.thingFiles("net/net=v1", "web/web=v1", "web/more=v1"), both))
+	back.planned("success")
+	back.apply()
+	require.NoError(t, back.Close())
+	back.notice("Live infrastructure is ahead")
+
+	removal.say("/apply")
+	removal.notice("it is still needed by `web`")
+	w.happened("create net v1", "create web v1", "create more v1")
+}
+
+func TestAWorkspaceIsNotDestroyedUnderOneThatWasEmptyWhenPlanned(t *testing.T) {
+	w := newWorld(t)
+	w.start(allOf(w.bareWorkspaces("idle", "net", "web"), files{"tfbot.yaml": "workspaces: [{dir: idle}, {dir: net}, {dir: web, dependsOn: [net]}]"}))
+	w.land(w.thingFiles("net/net=v1"))
+	removal := w.open(files{"net": fakegithub.Deleted, "web": fakegithub.Deleted, "tfbot.yaml": "workspaces: [{dir: idle}]"})
+	removal.planned("success")
+	w.propose("web/web=v1").apply()
+
+	removal.say("/apply")
+	removal.notice("`net`: it comes after `web`, which is not applied")
+	w.happened("create net v1", "create web v1")
+}

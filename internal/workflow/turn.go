@@ -88,10 +88,21 @@ func (t turns) past(ctx context.Context, item *run.Item) (turn, error) {
 	case item.Terms.Over || item.Terms.Extra || item.Forget || item.PlanOnly != "":
 		return turn{}, nil
 	}
+	ledger, r, err := t.standing(ctx, item)
+	if err != nil {
+		return turn{}, err
+	}
+	// A plan with no changes says nothing of a state that another change has applied since.
+	if statusOf(item, r) == run.ItemNoChanges && r.Generation != ledger.Generation {
+		if ledger.Busy {
+			return turn{wait: true}, nil
+		}
+		item.Terms.Due = run.ByRest
+	}
 	if err := t.serve(ctx, t.c, item); err != nil || item.Terms.Over {
 		return turn{}, err
 	}
-	r, err := t.run(ctx, item.Run)
+	r, err = t.run(ctx, item.Run)
 	switch status := statusOf(item, r); {
 	case err != nil || status == run.ItemApplied || status == run.ItemNoChanges && !r.Options.Partial():
 		return turn{}, err

@@ -14,18 +14,36 @@ func (t turns) liveUsers(ctx context.Context, item *run.Item) (turn, error) {
 		return turn{wait: true}, nil
 	}
 	inside, outside, err := t.usersOf(ctx, t.c, item)
-	if err != nil {
-		return turn{}, err
-	}
-	if len(outside) > 0 {
-		return turn{refusal: "it is still needed by " + run.Codes(outside) + ", as last applied"}, nil
+	if err != nil || len(outside) > 0 {
+		return stillNeeded(outside), err
 	}
 	// Those behind it in the order would wait for it in turn.
 	ahead := t.c.Items[:slices.IndexFunc(t.c.Items, func(other run.Item) bool { return other.Target.State == item.Target.State })]
-	return t.pastAll(ctx, slices.DeleteFunc(inside, func(state string) bool {
+	found, err := t.pastAll(ctx, slices.DeleteFunc(inside, func(state string) bool {
 		user := t.c.Item(state)
 		return user.Target.Destroy && !slices.ContainsFunc(ahead, func(other run.Item) bool { return other.Target.State == state })
 	}))
+	if err != nil || found != (turn{}) {
+		return found, err
+	}
+	// Looking at them may have ended an item whose workspace is still there.
+	_, outside, err = t.usersOf(ctx, t.c, item)
+	return stillNeeded(outside), err
+}
+
+func stillNeeded(names []string) turn {
+	if len(names) == 0 {
+		return turn{}
+	}
+	return turn{refusal: "it is still needed by " + run.Codes(names) + ", as last applied"}
+}
+
+// finishedWith reports whether a change will do no more to a state. Another may have applied it in the meantime.
+func (p *pass) finishedWith(c *run.Change, state string) bool {
+	item := c.Item(state)
+	return item == nil || item.Terms.Over || slices.ContainsFunc(p.ordersOf(c), func(order *run.Order) bool {
+		return slices.ContainsFunc(order.Steps, func(s run.Step) bool { return s.State == state && s.Status == run.StepNeedless })
+	})
 }
 
 func nameOf(ledger *run.Ledger) string { return cmp.Or(ledger.Live.Name, ledger.Condition.Name) }
@@ -44,8 +62,8 @@ func (p *pass) usersOf(ctx context.Context, c *run.Change, item *run.Item) (insi
 	if err != nil {
 		return nil, nil, err
 	}
-	note := func(state, name string) {
-		if own := c.Item(state); own != nil && (own.Forget || own.PlanOnly == "" && !own.Terms.Extra) {
+	note := func(state, name string, staying bool) {
+		if own := c.Item(state); own != nil && (own.Forget || !staying && own.PlanOnly == "" && !own.Terms.Extra) {
 			inside = append(inside, state)
 		} else if !slices.Contains(outside, name) {
 			outside = append(outside, name)
@@ -57,7 +75,7 @@ func (p *pass) usersOf(ctx context.Context, c *run.Change, item *run.Item) (insi
 			return nil, nil, err
 		}
 		if slices.ContainsFunc(user.Uses, func(use run.Use) bool { return use.State == ledger.State }) {
-			note(state, nameOf(user))
+			note(state, nameOf(user), p.finishedWith(c, state))
 		}
 	}
 	// The ledgers know nothing of a workspace that the bot has never applied, and whose destroy is still to come.
@@ -67,7 +85,7 @@ func (p *pass) usersOf(ctx context.Context, c *run.Change, item *run.Item) (insi
 			user := &other.Items[i]
 			if user.Target.Destroy && !user.Terms.Over && user.PlanOnly == "" &&
 				slices.ContainsFunc(user.Terms.Needs, func(need run.Need) bool { return need.Target.State == item.Target.State }) {
-				note(user.Target.State, user.Target.Name)
+				note(user.Target.State, user.Target.Name, false)
 			}
 		}
 	}
