@@ -194,3 +194,19 @@ func TestTheWayBackRemovesANewWorkspaceThatLooksLikeOneOfTheBranch(t *testing.T)
 	w.happened("create a v1", "create a v1", "destroy a v1")
 	assert.Contains(t, w.bot.mustRun("state", "pull", repoName, "real"), `"a"`)
 }
+
+func TestTheCommitThatMendsABranchHasTheWorkOfABrokenMerge(t *testing.T) {
+	w := newWorld(t)
+	w.start(nil)
+	p := w.open(allOf(w.thingFiles("app/a=v1"), files{"tfbot.yaml": "workspaces: ["}))
+	p.planned("failure")
+	merged := p.merge(fakegithub.Squash)
+	w.check(merged, applyCheck, "action_required")
+	assert.Contains(t, p.ask("/plan"), "Fix that")
+
+	mended := w.offered(w.commit(fakegithub.Main, files{"tfbot.yaml": fakegithub.Deleted}), "action_required")
+	assert.Contains(t, mended.Summary+mended.Text, "terraform_data.a")
+	assert.Contains(t, p.ask("/plan"), "a later commit has its work")
+	assert.Equal(t, "A later commit has this work", w.check(merged, applyCheck, "neutral").Title)
+	w.happened()
+}

@@ -35,6 +35,11 @@ func playOne(t *testing.T, seed uint64, origin *origin, options store.Options) *
 		for _, change := range changes {
 			h.note(fmt.Sprintf("still active: %+v", *change))
 		}
+		for _, c := range h.hub.visible() {
+			if h.asks(c) {
+				h.note(fmt.Sprintf("still asking: %s: %s\n%s", c.ExternalID, c.Title, c.Summary))
+			}
+		}
 		t.Fatalf("%s\n%s\nPlay it again with: go test ./simulation -run TestHistories -seed %d -histories 1", h.broken, strings.Join(h.log, "\n"), seed)
 	}
 	return h
@@ -61,6 +66,16 @@ func TestHistoriesKeepTheInvariants(t *testing.T) {
 				})
 			}
 		})
+	}
+}
+
+// These seeds reach orders of events that the first 200 do not: a workspace that comes back while what it needs
+// is being deleted, and a merge that lands with problems.
+func TestRareHistories(t *testing.T) {
+	t.Parallel()
+	origin := newOrigin(t)
+	for _, seed := range []uint64{3001, 3954, 4283, 4562, 5443} {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { playOne(t, seed, origin, storetest.SQLiteOptions(t)) })
 	}
 }
 

@@ -128,7 +128,7 @@ func planOutcome(c *run.Change, entries []entry) string {
 		return "cancelled"
 	case c.Pause == run.PausedFork:
 		return "action_required"
-	case c.Pause == run.PausedDraft:
+	case c.Pause == run.PausedDraft, c.Overtaken && len(entries) == 0:
 		return "neutral"
 	}
 	return "success"
@@ -176,6 +176,8 @@ func (v View) applyOutcome(entries []entry) (outcome string, title run.Text) {
 		return "queued", "Waiting for the plans"
 	case len(v.Change.Problems) > 0, v.Change.Pause != "":
 		return "action_required", v.title(entries)
+	case v.Change.Overtaken && len(entries) == 0:
+		return "neutral", v.title(entries)
 	case has(entry.denied):
 		return "action_required", "Denied by policy"
 	case has(is(run.ItemFailed, run.ItemCancelled)):

@@ -34,7 +34,7 @@ func (v View) PlanComment() Comment {
 	p := v.changePage(details{View: v}, entries)
 	// GitHub draws graphs in comments, and not in checks.
 	p.Title, p.Order = v.title(entries), orderOf(entries).drawing()
-	if len(entries) == 0 && len(v.Change.Problems) == 0 && v.Change.Pause == "" {
+	if len(entries) == 0 && len(v.Change.Problems) == 0 && v.Change.Pause == "" && !v.Change.Overtaken {
 		p.Title = "No workspace is affected now"
 	}
 	body := p.asComment()
@@ -64,6 +64,8 @@ func (v View) title(entries []entry) run.Text {
 		return "A commit from a fork is not run until a writer allows it"
 	case v.Change.Pause == run.PausedDraft:
 		return "A draft is planned only on request"
+	case len(entries) == 0 && v.Change.Overtaken:
+		return "A later commit has this work"
 	case len(entries) == 0:
 		return "No workspace is affected"
 	case v.Change.Phase == run.Closed:

@@ -74,6 +74,8 @@ type Change struct {
 	// to own this commit, and reports on it from now on.
 	Done  bool `json:"done,omitempty"`
 	Ceded bool `json:"ceded,omitempty"`
+	// Overtaken means that it landed with problems, and that a later commit of the branch has its work.
+	Overtaken bool `json:"overtaken,omitempty"`
 }
 
 // CheckCommit is the commit that carries the change's check runs.

@@ -31,8 +31,17 @@ func (r request) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(c.Problems) > 0 {
+	// The first commit that is understood is compared with the last that was, and so has the work of those between.
+	if branch, followed := r.repo.Branches[c.Branch]; len(c.Problems) > 0 && c.Landed.Seq > 0 && followed && branch.Valid != c.Before {
+		c.Problems, c.Overtaken = nil, true
+	}
+	switch {
+	case len(c.Problems) > 0:
 		r.refuse(ctx, c.Subject, "Nothing was planned", "Fix that, and push.", run.Code(c.Problems[0].String()))
+		return nil
+	case c.Overtaken && len(c.Items) == 0 && !r.Selects():
+		r.refuse(ctx, c.Subject, "Nothing was planned", "Read the checks of the later commits on "+run.Code(c.Branch)+".",
+			"This could not be planned where it landed, so a later commit has its work.")
 		return nil
 	}
 	names, err := r.selectWorkspaces(ctx, rev)

@@ -112,7 +112,7 @@ func (p *pass) newEpoch(ctx context.Context, c *run.Change, why run.Text) error 
 		return err
 	}
 	c.Epoch++
-	c.Items, c.Problems = nil, nil
+	c.Items, c.Problems, c.Overtaken = nil, nil, false
 	return nil
 }
 

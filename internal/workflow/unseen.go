@@ -47,6 +47,9 @@ func (p *pass) mergedUnseen(ctx context.Context, c *run.Change, pull run.Pull) e
 	}
 	// Its commits went by as part of a push, or on a branch that applies nothing. It keeps its items, and its merge consents to nothing.
 	c.Landed, c.Tip, c.Ceded = run.Position{Commit: pull.MergeCommit, Seq: branch.Tip.Seq}, pull.MergeCommit, unknown || pushed != nil
+	if followed && len(c.Problems) > 0 {
+		c.Problems, c.Overtaken = nil, true // the push reports those that are more than a conflict with its own merge
+	}
 	for i := range c.Items {
 		item := &c.Items[i]
 		item.Terms.Due, item.Terms.Over = run.ByPush, c.Ceded
