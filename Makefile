@@ -10,18 +10,20 @@ TESTFLAGS ?=
 # Google's storage client is used over HTTP alone. This leaves out its gRPC extras, an eighth of all packages.
 TAGS := disable_grpc_modules
 
-# The end-to-end tests build the program with these flags too. Other people's code compiles in half the time without inlining.
-export RACE := -race -tags=$(TAGS) '-gcflags=all=-dwarf=false -d=checkptr=0 -l' '-gcflags=std=-dwarf=false -d=checkptr=0' -gcflags=tfbot/...=-dwarf=false
-# Compiling regular expressions would be half of each process's start. Without -l, the detector would miss their sync.Once.
-RACE += '-gcflags=regexp/...=-dwarf=false -l -race=false'
-# SQLite's translated C is left uninstrumented: with it, the tests take four times as long. Its driver must not be,
-# as the linker would then take the driver's copy of sync.Map for everyone, and races would be reported that are none.
-RACE += '-gcflags=modernc.org/sqlite/lib=-dwarf=false -race=false' '-gcflags=modernc.org/libc/...=-dwarf=false -race=false' -gcflags=modernc.org/memory=-race=false
+# The race detector watches this module and the standard library. Other modules are compiled unwatched, which is much
+# faster to build and to start. Without inlining and intrinsics, their locks and atomics still reach the detector.
+# The end-to-end tests build the program with these flags too.
+UNWATCHED := -dwarf=false -race=false -l -d=ssa/intrinsics/off
+export RACE := -race -tags=$(TAGS) '-gcflags=all=$(UNWATCHED)' '-gcflags=std=-dwarf=false -d=checkptr=0' -gcflags=tfbot/...=-dwarf=false
+# These compute much and share nothing. What JSON reads and writes of ours goes through reflect, which is watched.
+RACE += $(foreach package,regexp/... encoding/json compress/...,'-gcflags=$(package)=$(UNWATCHED)')
+# SQLite's translated C is slow without inlining.
+RACE += $(foreach package,sqlite/lib libc/... memory,'-gcflags=modernc.org/$(package)=-dwarf=false -race=false')
 # The linters compile every dependency. In CI they do it as the tests will, which then find it in the cache.
 AS_TESTED := $(if $(CI),GOFLAGS="$$(go env GOFLAGS) $$RACE")
 TOOLS := $(AS_TESTED) go build -o .tools/install ./cmd/tools && .tools/install -dir .tools
 
-.PHONY: build demo test lint simulate
+.PHONY: build demo prepare test lint simulate
 
 build:
 	go build -tags $(TAGS) -ldflags '-X main.version=$(VERSION)' -o bin/tfbot ./cmd/bot
@@ -29,6 +31,11 @@ build:
 demo: build
 	@command -v terraform >/dev/null || { $(TOOLS) tofu; }
 	@bin/tfbot demo
+
+# What lint and test both need. Once it is there, they can run side by side and compile nothing twice.
+prepare:
+	@$(TOOLS) terraform tofu etcd golangci-lint actionlint & installing=$$!; \
+	$(AS_TESTED) go build $(PACKAGES) && wait $$installing
 
 # Outside CI, what the machine lacks is announced and left out. In CI it fails the tests.
 test:
