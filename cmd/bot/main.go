@@ -23,6 +23,7 @@ type commandLine struct {
 	Serve     serveCmd     `cmd:"" help:"Run the server."`
 	Demo      demoCmd      `cmd:"" help:"Walk a sample repository through plan, apply, merge and delete, offline."`
 	Validate  validateCmd  `cmd:"" help:"Check a repository's configuration, offline."`
+	Catalog   catalogCmd   `cmd:"" help:"Write, check, read and try service definitions."`
 	State     stateCmd     `cmd:"" help:"Read and write the state that the bot keeps."`
 	Workspace workspaceCmd `cmd:"" help:"Show whether workspaces are ready, what they need, and their outputs."`
 	Logs      logsCmd      `cmd:"" help:"Print a run's output."`

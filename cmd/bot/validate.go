@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"io"
 
+	"tfbot/internal/catalog"
 	"tfbot/internal/policy"
 	"tfbot/internal/workspace"
 )
@@ -10,9 +12,15 @@ import (
 // validateCmd checks a repository's configuration without GitHub or Terraform.
 type validateCmd struct {
 	Dir string `arg:"" optional:"" default:"." help:"The root of the repository."`
+	operatorFlags
 }
 
 // Run prints every problem and fails, or lists the workspaces.
-func (c *validateCmd) Run(out io.Writer) error {
-	return workspace.Validate(c.Dir, out, policy.Check)
+func (c *validateCmd) Run(ctx context.Context, out io.Writer) error {
+	settings, err := c.load()
+	if err != nil {
+		return err
+	}
+	orders := workspace.TryOrders(func(w *workspace.Workspace) (catalog.Settings, error) { return settings(w.Name, *w.Order) })
+	return workspace.Validate(c.Dir, out, remotePacks(ctx), policy.Check, orders)
 }

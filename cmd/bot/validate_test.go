@@ -20,7 +20,7 @@ func TestValidateChecksTheCurrentDirectoryByDefault(t *testing.T) {
 	require.NoError(t, err)
 
 	var out strings.Builder
-	require.ErrorContains(t, cmd.Run(&out), "found 1 problem")
+	require.ErrorContains(t, cmd.Run(t.Context(), &out), "found 1 problem")
 	assert.Equal(t, "tfbot.yaml:2: unknown key \"workspace\" in the file; did you mean \"workspaces\"?\n", out.String())
 }
 
@@ -33,9 +33,9 @@ func TestValidateCompilesThePolicies(t *testing.T) {
 	var out strings.Builder
 
 	require.NoError(t, os.WriteFile(rules, []byte("package main\n\ndeny contains nothing(1) if true\n"), 0o644))
-	require.ErrorContains(t, cmd.Run(&out), "found 1 problem")
+	require.ErrorContains(t, cmd.Run(t.Context(), &out), "found 1 problem")
 	assert.Equal(t, "policy/a.rego:3: the policy does not compile: undefined function nothing\n", out.String())
 
 	require.NoError(t, os.WriteFile(rules, []byte("package main\n\ndeny contains \"no\" if input.errored\n"), 0o644))
-	require.NoError(t, cmd.Run(&out))
+	require.NoError(t, cmd.Run(t.Context(), &out))
 }

@@ -7,6 +7,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"tfbot/internal/catalog"
 	"tfbot/internal/git"
 	"tfbot/internal/run"
 	"tfbot/internal/workspace"
@@ -16,6 +17,9 @@ const cachedSets = 32
 
 // Reader opens repositories. It is safe for concurrent use.
 type Reader struct {
+	// Packs gets a pack of service definitions from an address. It must be set, if at all, before the first read.
+	Packs func(ctx context.Context, repo run.Repo, address string) (*catalog.Pack, error)
+
 	mirrors *git.Mirrors
 	remote  func(run.Repo) git.Remote
 	loader  *workspace.Loader
@@ -38,7 +42,7 @@ type Repo struct {
 	*git.Mirror
 	Remote git.Remote
 
-	id     int64
+	repo   run.Repo
 	reader *Reader
 }
 
@@ -48,7 +52,7 @@ func (r *Reader) Open(ctx context.Context, repo run.Repo) (*Repo, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the mirror of %s: %w", repo.FullName(), err)
 	}
-	return &Repo{Mirror: mirror, Remote: r.remote(repo), id: repo.ID, reader: r}, nil
+	return &Repo{Mirror: mirror, Remote: r.remote(repo), repo: repo, reader: r}, nil
 }
 
 // Workspaces returns the workspaces at a revision, fetching it or merging it again if the mirror lacks it.
@@ -56,7 +60,7 @@ func (r *Repo) Workspaces(ctx context.Context, rev run.Revision) (*workspace.Set
 	if err := r.Restore(ctx, r.Remote, rev); err != nil {
 		return nil, err
 	}
-	key := setKey{r.id, rev.Commit}
+	key := setKey{r.repo.ID, rev.Commit}
 	if set, ok := r.reader.sets.Get(key); ok {
 		return set, nil
 	}
@@ -64,11 +68,17 @@ func (r *Repo) Workspaces(ctx context.Context, rev run.Revision) (*workspace.Set
 	if err != nil {
 		return nil, err
 	}
-	set, err := r.reader.loader.Load(tree)
+	var packs workspace.Remote
+	if r.reader.Packs != nil {
+		packs = func(address string) (*catalog.Pack, error) { return r.reader.Packs(ctx, r.repo, address) }
+	}
+	set, err := r.reader.loader.LoadWith(tree, packs)
 	if err != nil {
 		return nil, fmt.Errorf("read the workspaces of %s: %w", run.Short(rev.Commit), err)
 	}
-	r.reader.sets.Add(key, set)
+	if !set.Unfetched {
+		r.reader.sets.Add(key, set)
+	}
 	return set, nil
 }
 
@@ -78,6 +88,11 @@ func (r *Repo) Workspace(ctx context.Context, target run.Target) (*workspace.Wor
 	if err != nil {
 		return nil, err
 	}
+	return Find(set, target)
+}
+
+// Find returns the workspace that a target names, from the set of its revision.
+func Find(set *workspace.Set, target run.Target) (*workspace.Workspace, error) {
 	if ws := set.Named(target.Name); ws != nil {
 		return ws, nil
 	}

@@ -18,7 +18,7 @@ func (p *parser) apply(n *yaml.Node, rules *Rules) {
 				return p.oneOf(n, what, "comment", "merge")
 			})
 			if len(n.Content) == 0 && len(triggers) == 0 {
-				p.fail(n, "apply.on needs comment, merge or both")
+				p.Fail(n, "apply.on needs comment, merge or both")
 			}
 			rules.OnComment, rules.OnMerge = slices.Contains(triggers, "comment"), slices.Contains(triggers, "merge")
 		},
@@ -26,7 +26,7 @@ func (p *parser) apply(n *yaml.Node, rules *Rules) {
 		"by": func(n *yaml.Node) {
 			// An empty list could mean nobody or anybody, and the wrong guess would open a gate.
 			if rules.By = p.list(n, "apply.by", p.actor); len(n.Content) == 0 && len(rules.By) == 0 {
-				p.fail(n, "apply.by needs at least one user or org/team; leave it out to let any writer apply")
+				p.Fail(n, "apply.by needs at least one user or org/team; leave it out to let any writer apply")
 			}
 		},
 	}, "automerge")
@@ -35,7 +35,7 @@ func (p *parser) apply(n *yaml.Node, rules *Rules) {
 func (p *parser) approvals(n *yaml.Node) int {
 	count, err := strconv.Atoi(strings.TrimSpace(n.Value))
 	if err != nil || count < 0 || count > maxApprovals {
-		p.fail(n, "apply.approvals must be a whole number from 0 to %d", maxApprovals)
+		p.Fail(n, "apply.approvals must be a whole number from 0 to %d", maxApprovals)
 	}
 	return count
 }
@@ -46,7 +46,7 @@ func (p *parser) actor(n *yaml.Node, what string) string {
 	word := p.word(n, what)
 	actor := strings.TrimPrefix(word, "@")
 	if word != "" && !userOrTeam.MatchString(actor) {
-		p.fail(n, "%s cannot hold %q; each item is one login, or one team as org/slug", what, word)
+		p.Fail(n, "%s cannot hold %q; each item is one login, or one team as org/slug", what, word)
 	}
 	return actor
 }

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"tfbot/internal/yamldoc"
 )
 
 // Ref is another workspace's output, or else a literal.
@@ -87,7 +89,7 @@ func (v Value) appendJSON(out []byte, value func(Ref) json.RawMessage) []byte {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = v.Fields[key].appendJSON(append(appendString(out, key), ':'), value)
+		out = v.Fields[key].appendJSON(append(yamldoc.AppendString(out, key), ':'), value)
 	}
 	return append(out, '}')
 }
@@ -121,7 +123,7 @@ func (v Value) fill(fill *strings.Replacer) Value {
 	var text string
 	switch {
 	case bytes.Contains(v.Literal, []byte(workspacePlaceholder)) && json.Unmarshal(v.Literal, &text) == nil:
-		v.Literal = appendString(nil, fill.Replace(text))
+		v.Literal = yamldoc.AppendString(nil, fill.Replace(text))
 	case v.Ref != nil:
 		ref := *v.Ref
 		ref.Workspace, ref.Output = fill.Replace(ref.Workspace), fill.Replace(ref.Output)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/agext/levenshtein"
 	"gopkg.in/yaml.v3"
+
+	"tfbot/internal/yamldoc"
 )
 
 const maxDepth = 32 // of a block's setting
@@ -23,13 +25,13 @@ type declared struct {
 // declare reads the top-level backends or providers. Once a block's type is known, configure reads its config.
 func (p *parser) declare(n *yaml.Node, kind string, configure func(b *Block, at, config *yaml.Node)) declared {
 	all := declared{blocks: map[string]*Block{}}
-	for _, kv := range p.pairs(n, kind+"s") {
-		if strings.HasPrefix(kv.key.Value, "x-") {
+	for _, kv := range p.Pairs(n, kind+"s") {
+		if strings.HasPrefix(kv.Key.Value, "x-") {
 			continue
 		}
 		b := p.block(kv, kind, configure)
 		if all.blocks[b.Name] != nil {
-			p.fail(kv.key, "there is already a %s named %q", kind, b.Name)
+			p.Fail(kv.Key, "there is already a %s named %q", kind, b.Name)
 		}
 		all.blocks[b.Name] = b
 	}
@@ -37,24 +39,24 @@ func (p *parser) declare(n *yaml.Node, kind string, configure func(b *Block, at,
 	return all
 }
 
-func (p *parser) block(kv pair, kind string, configure func(b *Block, at, config *yaml.Node)) *Block {
-	b := &Block{Name: p.word(kv.key, "the name of a "+kind)}
-	if kv.value.Kind != yaml.MappingNode {
-		p.fail(kv.key, "the %s %q must be a mapping, with type and config", kind, b.Name)
+func (p *parser) block(kv yamldoc.Pair, kind string, configure func(b *Block, at, config *yaml.Node)) *Block {
+	b := &Block{Name: p.word(kv.Key, "the name of a "+kind)}
+	if kv.Value.Kind != yaml.MappingNode {
+		p.Fail(kv.Key, "the %s %q must be a mapping, with type and config", kind, b.Name)
 		return b
 	}
 	var typed *yaml.Node
 	config := &yaml.Node{Kind: yaml.MappingNode}
-	understood := p.fields(kv.value, "a "+kind, readers{
+	understood := p.fields(kv.Value, "a "+kind, readers{
 		"type":      func(n *yaml.Node) { typed, b.Type = n, p.blockType(n) },
 		"config":    func(n *yaml.Node) { config = n },
 		"dependsOn": func(n *yaml.Node) { b.DependsOn, b.lines = p.names(n, KeyDependsOn) },
 	})
 	if typed == nil && understood {
-		p.fail(kv.key, "the %s %q needs a type", kind, b.Name)
+		p.Fail(kv.Key, "the %s %q needs a type", kind, b.Name)
 	}
 	configure(b, typed, config)
-	b.weight = len(b.Name) + expandedWeight(kv.value)
+	b.weight = len(b.Name) + expandedWeight(kv.Value)
 	return b
 }
 
@@ -64,7 +66,7 @@ var blockType = regexp.MustCompile(`^([a-z][a-z0-9_-]*)?$`)
 func (p *parser) blockType(n *yaml.Node) string {
 	word := p.word(n, "type")
 	if !blockType.MatchString(word) {
-		p.fail(n, "type cannot be %q; use Terraform's short name in lower-case ASCII, such as s3 or google", word)
+		p.Fail(n, "type cannot be %q; use Terraform's short name in lower-case ASCII, such as s3 or google", word)
 		return ""
 	}
 	return word
@@ -74,7 +76,7 @@ func (p *parser) blockType(n *yaml.Node) string {
 func expandedWeight(n *yaml.Node) int {
 	weight := filledWeight(n.Value)
 	for _, child := range n.Content {
-		weight += expandedWeight(follow(child))
+		weight += expandedWeight(yamldoc.Follow(child))
 	}
 	return weight
 }
@@ -82,7 +84,7 @@ func expandedWeight(n *yaml.Node) int {
 func (p *parser) backend(b *Block, at, config *yaml.Node) {
 	switch b.Type {
 	case "local":
-		p.fail(at, "a local backend would lose its state after each run; name no backend, and tfbot keeps the state")
+		p.Fail(at, "a local backend would lose its state after each run; name no backend, and tfbot keeps the state")
 	case EtcdBackend:
 		b.Config = p.etcd(at, config)
 	default:
@@ -92,23 +94,23 @@ func (p *parser) backend(b *Block, at, config *yaml.Node) {
 
 func (p *parser) provider(b *Block, _, config *yaml.Node) {
 	b.Config = p.config(config)
-	for _, kv := range p.pairs(config, "config") {
-		if kv.key.Value == "alias" {
-			b.Config["alias"] = literal(p.identifier(kv.value, "alias"))
+	for _, kv := range p.Pairs(config, "config") {
+		if kv.Key.Value == "alias" {
+			b.Config["alias"] = literal(p.identifier(kv.Value, "alias"))
 		}
 	}
 }
 
 func (p *parser) config(n *yaml.Node) map[string]Value {
-	settings, pairs := map[string]Value{}, p.pairs(n, "config")
+	settings, pairs := map[string]Value{}, p.Pairs(n, "config")
 	if p.reference(pairs) != nil {
-		p.fail(n, "config cannot be a reference as a whole; give each setting its own")
+		p.Fail(n, "config cannot be a reference as a whole; give each setting its own")
 	}
 	for _, kv := range pairs {
-		if !identifier.MatchString(kv.key.Value) {
-			p.fail(kv.key, "%q cannot be the name of a setting", kv.key.Value)
+		if !identifier.MatchString(kv.Key.Value) {
+			p.Fail(kv.Key, "%q cannot be the name of a setting", kv.Key.Value)
 		}
-		settings[kv.key.Value] = p.value(kv.value, 0)
+		settings[kv.Key.Value] = p.value(kv.Value, 0)
 	}
 	return overlay(nil, settings)
 }
@@ -117,48 +119,48 @@ func (p *parser) value(n *yaml.Node, depth int) Value {
 	var v Value
 	switch {
 	case depth > maxDepth:
-		p.fail(n, "a setting can have at most %d levels of nesting", maxDepth)
+		p.Fail(n, "a setting can have at most %d levels of nesting", maxDepth)
 	case isBarePlaceholder(n):
-		p.fail(n, "put quotes around a value that starts with {")
+		p.Fail(n, "put quotes around a value that starts with {")
 	case n.Kind == yaml.MappingNode:
-		pairs := p.pairs(n, "config")
+		pairs := p.Pairs(n, "config")
 		if v.Ref = p.reference(pairs); v.Ref == nil && len(pairs) > 0 {
 			v.Fields = map[string]Value{}
 			for _, kv := range pairs {
-				v.Fields[kv.key.Value] = p.value(kv.value, depth+1)
+				v.Fields[kv.Key.Value] = p.value(kv.Value, depth+1)
 			}
 		}
 	case len(n.Content) > 0:
 		for _, item := range n.Content {
-			v.List = append(v.List, p.value(follow(item), depth+1))
+			v.List = append(v.List, p.value(yamldoc.Follow(item), depth+1))
 		}
 	default:
-		v.Literal = p.appendJSON(nil, n)
+		v.Literal = p.AppendJSON(nil, n)
 	}
 	return v
 }
 
 // reference returns the reference that a mapping in a block is, or nil. One with a key misspelt is reported,
 // as it would otherwise reach Terraform as an object.
-func (p *parser) reference(pairs []pair) *Ref {
+func (p *parser) reference(pairs []yamldoc.Pair) *Ref {
 	if len(pairs) != 2 {
 		return nil
 	}
 	workspace, output := pairs[0], pairs[1]
-	if workspace.key.Value == "output" || output.key.Value == "workspace" {
+	if workspace.Key.Value == "output" || output.Key.Value == "workspace" {
 		workspace, output = output, workspace
 	}
-	switch first, second := workspace.key.Value, output.key.Value; {
+	switch first, second := workspace.Key.Value, output.Key.Value; {
 	case first == "workspace" && second == "output":
-		ref := &Ref{Workspace: p.name(workspace.value, "workspace"), Output: p.word(output.value, "output"), line: workspace.key.Line}
+		ref := &Ref{Workspace: p.name(workspace.Value, "workspace"), Output: p.word(output.Value, "output"), line: workspace.Key.Line}
 		if !strings.Contains(ref.Output, workspacePlaceholder) {
-			p.identifier(output.value, "output")
+			p.identifier(output.Value, "output")
 		}
 		return ref
 	case first == "workspace" && resembles(second, "output"):
-		p.fail(output.key, `unknown key %q in a reference; did you mean "output"?`, second)
+		p.Fail(output.Key, `unknown key %q in a reference; did you mean "output"?`, second)
 	case second == "output" && resembles(first, "workspace"):
-		p.fail(workspace.key, `unknown key %q in a reference; did you mean "workspace"?`, first)
+		p.Fail(workspace.Key, `unknown key %q in a reference; did you mean "workspace"?`, first)
 	}
 	return nil
 }
@@ -179,15 +181,15 @@ func (p *parser) lookUp(n *yaml.Node, kind string, all declared) *Block {
 	} else if meant := p.speller.Closest(name, all.names); meant != "" {
 		hint = fmt.Sprintf("did you mean %q?", meant)
 	}
-	p.fail(n, "unknown %s %q; %s", kind, name, hint)
-	p.refused[n] = true // an alias may lead here again
+	p.Fail(n, "unknown %s %q; %s", kind, name, hint)
+	p.Silence(n) // an alias may lead here again
 	return nil
 }
 
 func (p *parser) useBackend(n *yaml.Node, e *entry) {
 	e.Backend, e.backendLine, e.origin.inherited.backend = nil, n.Line, false
 	if n.Kind == yaml.MappingNode {
-		p.fail(n, "backend takes a name; declare the backend under backends, at the top level")
+		p.Fail(n, "backend takes a name; declare the backend under backends, at the top level")
 	} else if !isBlank(n) {
 		e.Backend = p.lookUp(n, "backend", p.backends)
 	}
@@ -204,9 +206,9 @@ func (p *parser) useProviders(n *yaml.Node, e *entry) {
 		address := [2]string{b.Type, string(b.Config["alias"].Literal)}
 		switch other, clash := taken[address]; {
 		case other == b.Name:
-			p.fail(n, "the provider %q is listed twice", b.Name)
+			p.Fail(n, "the provider %q is listed twice", b.Name)
 		case clash:
-			p.fail(n, "the providers %q and %q are both %s, with the same alias or none; give one its own alias in config", other, b.Name, b.Type)
+			p.Fail(n, "the providers %q and %q are both %s, with the same alias or none; give one its own alias in config", other, b.Name, b.Type)
 		default:
 			taken[address], e.Providers = b.Name, append(e.Providers, *b)
 		}
@@ -223,7 +225,7 @@ func (p *parser) oneBackend(e entry) {
 	if e.origin.inherited.backend {
 		line, other = other, line
 	}
-	p.failAt(line, `backend and backendConfig cannot be combined, and line %d sets the other; `+
+	p.FailAt(line, `backend and backendConfig cannot be combined, and line %d sets the other; `+
 		`move the settings into the named backend, or undo a default with backend: "" or backendConfig: []`, other)
 }
 

@@ -20,14 +20,14 @@ type entry struct {
 	ownRefs map[string]Ref
 }
 
-var reservedKeys = []string{"service", "bind", "tunnels", "drift", "engineVersion"}
+var reservedKeys = []string{"tunnels", "drift", "engineVersion"}
 
 // settings reads the keys that an entry and defaults have in common.
 func (p *parser) settings(e *entry) readers {
 	return readers{
 		"branch":             func(n *yaml.Node) { e.Rules.Branch = p.branch(n) },
 		"apply":              func(n *yaml.Node) { p.apply(n, &e.Rules) },
-		"ignoreDelete":       func(n *yaml.Node) { e.Rules.IgnoreDelete = p.boolean(n, "ignoreDelete") },
+		"ignoreDelete":       func(n *yaml.Node) { e.Rules.IgnoreDelete = p.Boolean(n, "ignoreDelete") },
 		"engine":             func(n *yaml.Node) { e.Engine = p.engine(n) },
 		"terraformWorkspace": func(n *yaml.Node) { e.TerraformWorkspace = p.terraformWorkspace(n) },
 		"vars":               func(n *yaml.Node) { e.ownVars = p.vars(n) },
@@ -37,7 +37,7 @@ func (p *parser) settings(e *entry) readers {
 		"outputs":            func(n *yaml.Node) { p.outputs(n, e) },
 		"backend":            func(n *yaml.Node) { p.useBackend(n, e) },
 		"providers":          func(n *yaml.Node) { p.useProviders(n, e) },
-		"migrate":            func(n *yaml.Node) { e.Migrate = p.boolean(n, "migrate") },
+		"migrate":            func(n *yaml.Node) { e.Migrate = p.Boolean(n, "migrate") },
 		"env":                func(n *yaml.Node) { e.Env = overlay(e.Env, p.env(n)) },
 		"tasks":              func(n *yaml.Node) { e.Tasks = overlay(e.Tasks, p.tasks(n)) },
 		"downloads":          func(n *yaml.Node) { e.Downloads = p.downloads(n) },
@@ -65,8 +65,8 @@ func (p *parser) settings(e *entry) readers {
 
 func (p *parser) defaults(n *yaml.Node, e entry) entry {
 	known := p.settings(&e)
-	for _, key := range []string{"name", "dir", "source", "inline", "movedFrom"} {
-		known[key] = func(n *yaml.Node) { p.fail(n, "%s belongs to one workspace, so it cannot be in defaults", key) }
+	for _, key := range []string{"name", "dir", "source", "inline", "service", "bind", "movedFrom"} {
+		known[key] = func(n *yaml.Node) { p.Fail(n, "%s belongs to one workspace, so it cannot be in defaults", key) }
 	}
 	p.fields(n, "defaults", known, reservedKeys...)
 	p.joinVariables(&e)
@@ -78,7 +78,7 @@ func (p *parser) defaults(n *yaml.Node, e entry) entry {
 func (p *parser) workspace(n *yaml.Node, e entry) Workspace {
 	e.Line = n.Line
 	if n.Kind != yaml.MappingNode {
-		p.fail(n, "a workspace must be a mapping, such as {dir: envs/app}")
+		p.Fail(n, "a workspace must be a mapping, such as {dir: envs/app}")
 		return e.Workspace
 	}
 	named, origins := false, 0
@@ -88,26 +88,29 @@ func (p *parser) workspace(n *yaml.Node, e entry) Workspace {
 	known["dir"] = func(n *yaml.Node) { origins, e.Dir = origins+1, p.glob(n, "dir") }
 	known["source"] = func(n *yaml.Node) { origins, e.Source = origins+1, p.address(n, "source") }
 	known["inline"] = func(n *yaml.Node) { origins, e.Inline = origins+1, p.text(n, "inline") }
+	known["service"] = func(n *yaml.Node) { origins++; p.service(n, &e) }
+	known["bind"] = func(n *yaml.Node) { origins++; p.bind(n, &e) }
+	p.prepareOrder(n, &e, known)
 	p.fields(n, "a workspace", known, reservedKeys...)
 	p.joinVariables(&e)
 
 	switch {
 	case origins != 1:
-		p.fail(n, "a workspace needs exactly one of dir, source and inline")
-	case e.Source != "" || e.Inline != "":
+		p.Fail(n, "a workspace needs exactly one of dir, source, inline, service and bind")
+	case e.Source != "" || e.Inline != "" || e.Ordered():
 		if !named {
-			p.fail(n, "a workspace with source or inline needs a name")
+			p.Fail(n, "a workspace with no dir needs a name")
 		}
 		p.confine(e, ".", "module")
 	case IsGlob(e.Dir):
 		if e.Name != "" && !hasPlaceholder(e.Name) || e.MovedFrom != "" && !hasPlaceholder(e.MovedFrom) {
-			p.fail(n, "dir is a glob, so name and movedFrom must hold {dir} or {base}, or be left out")
+			p.Fail(n, "dir is a glob, so name and movedFrom must hold {dir} or {base}, or be left out")
 		}
 	case e.Dir != "":
 		p.confine(e, e.Dir, "repository")
 		e.Workspace = e.For(e.Dir)
 		if err := CheckName(e.Name); err != nil && !named {
-			p.fail(n, "%v; set name", err)
+			p.Fail(n, "%v; set name", err)
 		}
 	}
 	p.oneBackend(e)
@@ -119,7 +122,7 @@ func (p *parser) confine(e entry, dir, bounds string) {
 	for _, files := range [][]*yaml.Node{e.varFiles, e.backendFiles} {
 		for _, n := range files {
 			if file := strings.TrimSpace(n.Value); Escapes(path.Join(dir, file)) {
-				p.fail(n, "%s leaves the %s", file, bounds)
+				p.Fail(n, "%s leaves the %s", file, bounds)
 			}
 		}
 	}
@@ -127,7 +130,7 @@ func (p *parser) confine(e entry, dir, bounds string) {
 
 func (p *parser) engine(n *yaml.Node) string {
 	if strings.TrimSpace(n.Value) == "terragrunt" {
-		p.fail(n, "engine terragrunt is not supported by this version of tfbot")
+		p.Fail(n, "engine terragrunt is not supported by this version of tfbot")
 		return ""
 	}
 	return p.oneOf(n, "engine", "terraform", "tofu")
@@ -138,7 +141,7 @@ var badBranch = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|^[-/]|/$`)
 func (p *parser) branch(n *yaml.Node) string {
 	branch := strings.TrimPrefix(p.word(n, "branch"), "refs/heads/")
 	if badBranch.MatchString(branch) {
-		p.fail(n, "branch must be the name of one branch, and %q is not", branch)
+		p.Fail(n, "branch must be the name of one branch, and %q is not", branch)
 	}
 	return branch
 }
@@ -148,7 +151,7 @@ var terraformWorkspaceName = regexp.MustCompile(`^(\w[\w.~+=@:$&-]*)?$`)
 func (p *parser) terraformWorkspace(n *yaml.Node) string {
 	name := p.word(n, "terraformWorkspace")
 	if !terraformWorkspaceName.MatchString(name) {
-		p.fail(n, "terraformWorkspace cannot be %q; use letters, digits, _ and -", name)
+		p.Fail(n, "terraformWorkspace cannot be %q; use letters, digits, _ and -", name)
 	}
 	if name == "default" {
 		return ""
@@ -159,7 +162,7 @@ func (p *parser) terraformWorkspace(n *yaml.Node) string {
 func (p *parser) backendSetting(n *yaml.Node) string {
 	key, value, _ := strings.Cut(p.word(n, "backendConfig"), "=")
 	if key = strings.TrimSpace(key); !identifier.MatchString(key) {
-		p.fail(n, "an item of backendConfig with = in it must be key=value")
+		p.Fail(n, "an item of backendConfig with = in it must be key=value")
 	}
 	return key + "=" + strings.TrimSpace(value)
 }
@@ -181,27 +184,27 @@ var serverPath = regexp.MustCompile(`(?i)^(\w+::)?(/|file:)`)
 func (p *parser) address(n *yaml.Node, what string) string {
 	address := p.word(n, what)
 	if local, _ := LocalPath(address); Escapes(local) || serverPath.MatchString(address) {
-		p.fail(n, "%s leaves the repository; a path must start with ./ at the repository's root", what)
+		p.Fail(n, "%s leaves the repository; a path must start with ./ at the repository's root", what)
 	}
 	return address
 }
 
 func (p *parser) downloads(n *yaml.Node) []Download {
 	var all []Download
-	for _, item := range p.items(n, "downloads") {
+	for _, item := range p.Items(n, "downloads") {
 		var d Download
 		addressed := false
 		p.fields(item, "a download", readers{
 			"address":  func(n *yaml.Node) { addressed, d.Address = true, p.address(n, "address") },
-			"useAsVar": func(n *yaml.Node) { d.UseAsVar = p.boolean(n, "useAsVar") },
+			"useAsVar": func(n *yaml.Node) { d.UseAsVar = p.Boolean(n, "useAsVar") },
 			"path": func(n *yaml.Node) {
 				if d.Path = p.relative(n, "path"); Escapes(d.Path) {
-					p.fail(n, "path leaves the module: %s", d.Path)
+					p.Fail(n, "path leaves the module: %s", d.Path)
 				}
 			},
 		})
 		if !addressed {
-			p.fail(item, "a download needs an address")
+			p.Fail(item, "a download needs an address")
 		}
 		all = append(all, d)
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"tfbot/internal/yamldoc"
 )
 
 // EtcdBackend is the type of backend that the bot serves itself, as no current engine has it.
@@ -38,7 +40,7 @@ func (p *parser) etcd(at, config *yaml.Node) map[string]Value {
 	setting := func(name string, read func(*yaml.Node, string) Value) func(*yaml.Node) {
 		return func(n *yaml.Node) {
 			if _, set := settings[name]; set {
-				p.fail(n, "user and username are one setting; remove one")
+				p.Fail(n, "user and username are one setting; remove one")
 			}
 			if !isBlank(n) {
 				p.refuseReferences(n, name)
@@ -51,7 +53,7 @@ func (p *parser) etcd(at, config *yaml.Node) map[string]Value {
 	understood := p.fields(config, "the config of an etcdv3 backend", readers{
 		"endpoints":         setting("endpoints", p.endpoints),
 		"prefix":            setting("prefix", text),
-		"lock":              setting("lock", func(n *yaml.Node, what string) Value { return literal(p.boolean(n, what)) }),
+		"lock":              setting("lock", func(n *yaml.Node, what string) Value { return literal(p.Boolean(n, what)) }),
 		"cacert_path":       setting("cacert_path", word),
 		"cert_path":         setting("cert_path", word),
 		"key_path":          setting("key_path", word),
@@ -59,11 +61,11 @@ func (p *parser) etcd(at, config *yaml.Node) map[string]Value {
 		"user":              setting("username", word),
 		"max_request_bytes": setting("max_request_bytes", p.requestBytes),
 		"password": func(n *yaml.Node) {
-			p.fail(n, "password cannot be in the repository, as tfbot's operator holds it; remove it, and change it if it was real")
+			p.Fail(n, "password cannot be in the repository, as tfbot's operator holds it; remove it, and change it if it was real")
 		},
 	})
 	if _, set := settings["endpoints"]; !set && understood {
-		p.fail(at, needsEndpoints)
+		p.Fail(at, needsEndpoints)
 	}
 	return settings
 }
@@ -75,17 +77,17 @@ func (p *parser) refuseReferences(n *yaml.Node, what string) {
 	switch {
 	case n.Kind == yaml.SequenceNode:
 		for _, item := range n.Content {
-			p.refuseReferences(follow(item), what)
+			p.refuseReferences(yamldoc.Follow(item), what)
 		}
-	case n.Kind == yaml.MappingNode && p.reference(p.pairs(n, what)) != nil:
-		p.fail(n, "%s must be a literal; an etcdv3 backend takes no values from outputs", what)
-		p.refused[n] = true
+	case n.Kind == yaml.MappingNode && p.reference(p.Pairs(n, what)) != nil:
+		p.Fail(n, "%s must be a literal; an etcdv3 backend takes no values from outputs", what)
+		p.Silence(n)
 	}
 }
 
 func (p *parser) endpoints(n *yaml.Node, what string) Value {
 	if n.Kind == yaml.SequenceNode && len(n.Content) == 0 {
-		p.fail(n, needsEndpoints)
+		p.Fail(n, needsEndpoints)
 	}
 	var v Value
 	for _, endpoint := range p.list(n, what, p.endpoint) {
@@ -98,9 +100,9 @@ func (p *parser) endpoint(n *yaml.Node, what string) string {
 	endpoint := p.word(n, what)
 	switch {
 	case strings.Contains(endpoint, "@"):
-		p.fail(n, "an endpoint cannot hold a user or a password; set username, and tfbot's operator holds the password")
+		p.Fail(n, "an endpoint cannot hold a user or a password; set username, and tfbot's operator holds the password")
 	case strings.ContainsAny(endpoint, ", \t\n"):
-		p.fail(n, "endpoints takes a list, with one address in each item")
+		p.Fail(n, "endpoints takes a list, with one address in each item")
 	}
 	return endpoint
 }
@@ -108,7 +110,7 @@ func (p *parser) endpoint(n *yaml.Node, what string) string {
 func (p *parser) requestBytes(n *yaml.Node, what string) Value {
 	size, err := strconv.Atoi(strings.TrimSpace(n.Value))
 	if err != nil || size < 0 || size > math.MaxInt32 {
-		p.fail(n, "%s must be a whole number from 0 to %d", what, math.MaxInt32)
+		p.Fail(n, "%s must be a whole number from 0 to %d", what, math.MaxInt32)
 	}
 	return literal(size)
 }

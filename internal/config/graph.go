@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gopkg.in/yaml.v3"
+
+	"tfbot/internal/yamldoc"
 )
 
 // names reads a list of workspaces, with the line of each.
@@ -30,34 +32,34 @@ func (p *parser) owner(n *yaml.Node, e *entry) {
 
 func (p *parser) refs(n *yaml.Node) map[string]Ref {
 	refs := map[string]Ref{}
-	for _, kv := range p.pairs(n, KeyRefs) {
-		refs[p.variable(kv.key)] = p.ref(kv)
+	for _, kv := range p.Pairs(n, KeyRefs) {
+		refs[p.variable(kv.Key)] = p.ref(kv)
 	}
 	return refs
 }
 
-func (p *parser) ref(kv pair) Ref {
+func (p *parser) ref(kv yamldoc.Pair) Ref {
 	const forms = "write {workspace: NAME, output: NAME} or {id: VALUE}"
-	ref, variable := Ref{line: kv.key.Line}, kv.key.Value
-	if kv.value.Kind != yaml.MappingNode {
-		p.fail(kv.key, "the ref %q must be a mapping; %s", variable, forms)
+	ref, variable := Ref{line: kv.Key.Line}, kv.Key.Value
+	if kv.Value.Kind != yaml.MappingNode {
+		p.Fail(kv.Key, "the ref %q must be a mapping; %s", variable, forms)
 		return ref
 	}
 	var workspace, output bool
-	understood := p.fields(kv.value, "a ref", readers{
+	understood := p.fields(kv.Value, "a ref", readers{
 		"workspace": func(n *yaml.Node) { workspace, ref.Workspace = true, p.name(n, "workspace") },
 		"output":    func(n *yaml.Node) { output, ref.Output = true, p.identifier(n, "output") },
 		"id": func(n *yaml.Node) {
-			if ref.ID = p.appendJSON(nil, n); isNull(n) {
-				p.fail(n, "id needs a value")
+			if ref.ID = p.AppendJSON(nil, n); yamldoc.IsNull(n) {
+				p.Fail(n, "id needs a value")
 			}
 		},
 	})
 	switch {
 	case ref.ID != nil && (workspace || output):
-		p.fail(kv.key, "the ref %q is either a workspace's output or a literal id, never both; %s", variable, forms)
+		p.Fail(kv.Key, "the ref %q is either a workspace's output or a literal id, never both; %s", variable, forms)
 	case ref.ID == nil && (!workspace || !output) && understood:
-		p.fail(kv.key, "the ref %q needs both workspace and output, or else id; %s", variable, forms)
+		p.Fail(kv.Key, "the ref %q needs both workspace and output, or else id; %s", variable, forms)
 	}
 	return ref
 }
@@ -67,7 +69,7 @@ func (p *parser) joinVariables(e *entry) {
 	vars, refs := e.ownVars, e.ownRefs
 	for _, variable := range slices.Sorted(maps.Keys(refs)) {
 		if _, both := vars[variable]; both {
-			p.failAt(refs[variable].line, "the variable %q is set by both vars and refs; remove one", variable)
+			p.FailAt(refs[variable].line, "the variable %q is set by both vars and refs; remove one", variable)
 		}
 	}
 	e.Vars, e.Refs = overlay(without(e.Vars, refs), vars), overlay(without(e.Refs, vars), refs)
@@ -94,8 +96,8 @@ func (p *parser) outputs(n *yaml.Node, e *entry) {
 		"include": func(n *yaml.Node) { e.Outputs.Include = p.list(n, "outputs.include", p.identifier) },
 		"omit":    func(n *yaml.Node) { e.Outputs.Omit = p.list(n, "outputs.omit", p.identifier) },
 		"readers": func(n *yaml.Node) {
-			if isNull(n) {
-				p.fail(n, `outputs.readers needs a value: [] for no workspace, or "**" for all`)
+			if yamldoc.IsNull(n) {
+				p.Fail(n, `outputs.readers needs a value: [] for no workspace, or "**" for all`)
 			}
 			e.Rules.Private, e.Rules.Readers = true, p.list(n, "outputs.readers", p.nameGlob)
 		},

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"tfbot/internal/yamldoc"
 )
 
 // The keys that can tie a workspace to another.
@@ -14,6 +16,7 @@ const (
 	KeyRefs      = "refs"
 	KeyBackend   = "backend"
 	KeyProviders = "providers"
+	KeyBind      = "bind"
 )
 
 // Link is one tie to another workspace.
@@ -23,14 +26,16 @@ type Link struct {
 	Key       string // one of the Key constants
 	Setting   string // the top-level setting of a block, or the variable of a ref; empty if it takes no value
 	Line      int
+	Optional  bool // the workspace does not wait for the output to have a value
 }
 
 // origin says where a workspace's ties were written. It has no JSON form, as that is digested.
 type origin struct {
-	dependsOn []int // lines
-	owner     int
-	variables []string // those that the entry's own vars and refs set, sorted
-	inherited struct{ dependsOn, owner, backend, providers bool }
+	dependsOn   []int // lines
+	owner, bind int
+	params      map[string]int
+	variables   []string // those that the entry's own vars and refs set, sorted
+	inherited   struct{ dependsOn, owner, backend, providers bool }
 }
 
 // markInherited is for the defaults. An entry takes the mark off each key that it sets.
@@ -59,6 +64,9 @@ func (w Workspace) Links() []Link {
 		if ref := w.Refs[variable]; ref.Workspace != "" {
 			links = append(links, ref.link(KeyRefs, variable))
 		}
+	}
+	if w.Bind != nil {
+		links = append(links, w.Bind.links(w.origin.bind)...)
 	}
 	if w.Backend != nil {
 		links = append(links, w.Backend.links(KeyBackend)...)
@@ -161,5 +169,5 @@ func (w Workspace) weight() int {
 // filledWeight is that of a text in which each placeholder may become the longest of names.
 func filledWeight(text string) int {
 	placeholders := strings.Count(text, workspacePlaceholder) + strings.Count(text, "{dir}") + strings.Count(text, "{base}")
-	return nodeWeight + len(text) + placeholders*maxNameBytes
+	return yamldoc.NodeWeight + len(text) + placeholders*maxNameBytes
 }

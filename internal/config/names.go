@@ -84,7 +84,7 @@ func Escapes(clean string) bool {
 func (p *parser) name(n *yaml.Node, what string) string {
 	name := p.word(n, what)
 	if err := CheckName(name); err != nil {
-		p.fail(n, "%v", err)
+		p.Fail(n, "%v", err)
 	}
 	return name
 }
@@ -98,9 +98,9 @@ func (p *parser) relative(n *yaml.Node, what string) string {
 	switch {
 	case word == "":
 	case windowsSeparator.MatchString(word):
-		p.fail(n, "%s must be written with forward slashes: %s", what, word)
+		p.Fail(n, "%s must be written with forward slashes: %s", what, word)
 	case path.IsAbs(word):
-		p.fail(n, "%s must be a relative path, with no / at its start: %s", what, word)
+		p.Fail(n, "%s must be a relative path, with no / at its start: %s", what, word)
 	default:
 		return path.Clean(word)
 	}
@@ -112,9 +112,9 @@ func (p *parser) folder(n *yaml.Node, what string) string {
 	dir := p.relative(n, what)
 	switch {
 	case Escapes(dir):
-		p.fail(n, "%s leaves the repository: %s (it is relative to the repository's root)", what, dir)
+		p.Fail(n, "%s leaves the repository: %s (it is relative to the repository's root)", what, dir)
 	case strings.Contains(dir, "*"):
-		p.fail(n, "%s takes folders, not globs: %s (a folder includes all below it)", what, dir)
+		p.Fail(n, "%s takes folders, not globs: %s (a folder includes all below it)", what, dir)
 	}
 	return dir
 }
@@ -123,7 +123,7 @@ func (p *parser) folder(n *yaml.Node, what string) string {
 func (p *parser) glob(n *yaml.Node, what string) string {
 	pattern := p.relative(n, what)
 	if Escapes(pattern) {
-		p.fail(n, "%s leaves the repository: %s (it is relative to the repository's root)", what, pattern)
+		p.Fail(n, "%s leaves the repository: %s (it is relative to the repository's root)", what, pattern)
 		return ""
 	}
 	return p.pattern(n, what, pattern)
@@ -137,11 +137,11 @@ func (p *parser) nameGlob(n *yaml.Node, what string) string {
 func (p *parser) pattern(n *yaml.Node, what, pattern string) string {
 	switch {
 	case strings.HasPrefix(pattern, "!"):
-		p.fail(n, "%s cannot be negated with !: %s", what, pattern)
+		p.Fail(n, "%s cannot be negated with !: %s", what, pattern)
 	case !doublestar.ValidatePattern(pattern):
-		p.fail(n, "%s is not a valid glob: %s", what, pattern)
+		p.Fail(n, "%s is not a valid glob: %s", what, pattern)
 	case strings.Count(pattern, "{") > 6 || strings.Count(pattern, "**") > 6:
-		p.fail(n, "%s can have at most six ** and six {} groups: %s", what, pattern)
+		p.Fail(n, "%s can have at most six ** and six {} groups: %s", what, pattern)
 	default:
 		return pattern
 	}

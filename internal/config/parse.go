@@ -1,20 +1,19 @@
 package config
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
 	"time"
 
 	"gopkg.in/yaml.v3"
 
 	"tfbot/internal/run"
+	"tfbot/internal/yamldoc"
 )
 
 // The limits on a repository.
 const (
 	MaxSize       = 1 << 20 // bytes of tfbot.yaml
 	MaxWorkspaces = 5000
+	maxWeight     = 32 << 20 // roughly the bytes that it may take up with its aliases expanded
 )
 
 // maxRepeatedWeight bounds what is copied for each of a number of workspaces that the file does not tell.
@@ -44,43 +43,23 @@ func Parse(path string, data []byte) (*File, []run.Problem) {
 	if len(data) > MaxSize {
 		return nil, []run.Problem{TooLarge(path)}
 	}
-	p := &parser{path: path, reported: map[run.Problem]bool{}, weights: map[*yaml.Node]int{}}
+	p := &parser{Reader: yamldoc.NewReader(path, maxWeight)}
 	file := Default()
 	file.Path = path
-	if root := p.document(data); root != nil {
+	if root := p.Document(data); root != nil {
 		p.file(root, file)
 	}
-	if len(p.problems) > 0 {
-		slices.SortStableFunc(p.problems, func(a, b run.Problem) int { return cmp.Compare(a.Line, b.Line) })
-		return nil, p.problems
+	if problems := p.Problems(); len(problems) > 0 {
+		return nil, problems
 	}
 	return file, nil
 }
 
-// parser walks YAML nodes itself, as decoding into structs loses lines, digits and unknown keys.
 type parser struct {
-	path     string
-	problems []run.Problem
-	reported map[run.Problem]bool // an anchor's mistake is met once for each alias
-	weights  map[*yaml.Node]int
-	refused  map[*yaml.Node]bool // values whose tag was reported, and which need no second message
+	*yamldoc.Reader
 
 	backends, providers declared
 	speller             Speller // for the names of blocks
-}
-
-func (p *parser) fail(n *yaml.Node, format string, args ...any) {
-	if !p.refused[n] {
-		p.failAt(n.Line, format, args...)
-	}
-}
-
-func (p *parser) failAt(line int, format string, args ...any) {
-	problem := run.Problem{Path: p.path, Line: line, Message: fmt.Sprintf(format, args...)}
-	if !p.reported[problem] {
-		p.reported[problem] = true
-		p.problems = append(p.problems, problem)
-	}
 }
 
 func (p *parser) file(root *yaml.Node, file *File) {
@@ -88,7 +67,7 @@ func (p *parser) file(root *yaml.Node, file *File) {
 	p.fields(root, "the file", readers{
 		"version": func(n *yaml.Node) {
 			if n.Value != "1" {
-				p.fail(n, "version must be 1")
+				p.Fail(n, "version must be 1")
 			}
 		},
 		"discover":   func(n *yaml.Node) { discover = n },
@@ -100,29 +79,30 @@ func (p *parser) file(root *yaml.Node, file *File) {
 		"providers":  func(n *yaml.Node) { p.providers = p.declare(n, "provider", p.provider) },
 		"defaults":   func(n *yaml.Node) { defaults = n },
 		"workspaces": func(n *yaml.Node) { workspaces = n },
-	}, "catalog")
+		"catalog":    func(n *yaml.Node) { file.Catalog = p.catalog(n) },
+	})
 
 	file.Discover = workspaces == nil
 	if discover != nil {
-		file.Discover = p.boolean(discover, "discover")
+		file.Discover = p.Boolean(discover, "discover")
 	}
 	base := entry{Workspace: file.Defaults}
 	if defaults != nil {
 		base = p.defaults(defaults, base)
 		file.Defaults = base.Workspace
 		if file.Discover && base.weight() > maxRepeatedWeight {
-			p.fail(defaults, tooLargeToRepeat, "defaults", "every discovered workspace")
+			p.Fail(defaults, tooLargeToRepeat, "defaults", "every discovered workspace")
 		}
 	}
 	if workspaces == nil {
 		return
 	}
-	items := p.items(workspaces, "workspaces")
+	items := p.Items(workspaces, "workspaces")
 	switch {
 	case len(items) > MaxWorkspaces:
-		p.fail(workspaces, "there are %d workspaces, and the limit is %d", len(items), MaxWorkspaces)
-	case p.weights[defaults] > maxWeight/max(len(items), 1):
-		p.fail(defaults, "defaults is too large to repeat for %d workspaces; move values to a var file", len(items))
+		p.Fail(workspaces, "there are %d workspaces, and the limit is %d", len(items), MaxWorkspaces)
+	case p.Weight(defaults) > maxWeight/max(len(items), 1):
+		p.Fail(defaults, "defaults is too large to repeat for %d workspaces; move values to a var file", len(items))
 	default:
 		file.Workspaces = p.workspaces(items, base)
 	}
@@ -135,14 +115,14 @@ func (p *parser) workspaces(items []*yaml.Node, base entry) []Workspace {
 		w := p.workspace(item, base)
 		weight := w.weight()
 		if IsGlob(w.Dir) && weight > maxRepeatedWeight {
-			p.fail(item, tooLargeToRepeat, "this entry", "every directory of a glob")
+			p.Fail(item, tooLargeToRepeat, "this entry", "every directory of a glob")
 		}
 		if total += weight; total > maxWeight {
-			p.fail(item, "repeated for each workspace up to this one, backends, providers and dependencies pass the limit of 32 MB")
+			p.Fail(item, "repeated for each workspace up to this one, backends, providers and dependencies pass the limit of 32 MB")
 			break
 		}
 		if first, taken := lines[w.Name]; taken && w.Name != "" && !IsGlob(w.Dir) {
-			p.fail(item, "the workspace on line %d is also named %q; give each its own name", first, w.Name)
+			p.Fail(item, "the workspace on line %d is also named %q; give each its own name", first, w.Name)
 		} else {
 			lines[w.Name] = w.Line
 		}

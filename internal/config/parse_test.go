@@ -223,9 +223,8 @@ func TestRefuses(t *testing.T) {
 func TestRefusesWhatThisVersionCannotHonour(t *testing.T) {
 	texts := []string{"defaults: {engine: terragrunt}"}
 	for format, keys := range map[string]string{
-		"%s: x":                         "catalog",
 		"apply: {%s: x}":                "automerge",
-		"workspaces: [{dir: a, %s: x}]": "service bind tunnels drift engineVersion",
+		"workspaces: [{dir: a, %s: x}]": "tunnels drift engineVersion",
 	} {
 		for key := range strings.FieldsSeq(keys) {
 			texts = append(texts, fmt.Sprintf(format, key))

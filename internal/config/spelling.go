@@ -35,6 +35,14 @@ func (s *Speller) Closest(word string, choices []string) string {
 	return best
 }
 
+// Hint ends a message with the choice that word probably means, or is empty.
+func (s *Speller) Hint(word string, choices []string) string {
+	if best := s.Closest(word, choices); best != "" {
+		return fmt.Sprintf("; did you mean %q?", best)
+	}
+	return ""
+}
+
 // suggest names the choice that word probably means, or else all of a fixed few.
 func suggest(word string, choices []string) string {
 	if best := new(Speller).Closest(word, choices); best != "" {

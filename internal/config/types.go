@@ -17,7 +17,8 @@ type File struct {
 	Discover   bool
 	Exclude    []string
 	Forget     []string
-	Policies   []string  // folders of Rego, from the repository's root
+	Policies   []string // folders of Rego, from the repository's root
+	Catalog    []PackRoot
 	Defaults   Workspace // what a discovered workspace gets; it has no name or directory
 	Workspaces []Workspace
 }
@@ -30,6 +31,9 @@ type Workspace struct {
 	Dir    string `json:"dir,omitempty"` // from the repository's root; "." is the root itself
 	Source string `json:"source,omitempty"`
 	Inline string `json:"inline,omitempty"`
+
+	Service *Service `json:"service,omitempty"`
+	Bind    *Binding `json:"bind,omitempty"`
 
 	Engine             string                     `json:"engine,omitempty"` // terraform or tofu; empty for whichever is installed
 	TerraformWorkspace string                     `json:"terraformWorkspace,omitempty"`

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -16,7 +15,6 @@ import (
 var (
 	identifier = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
 	envName    = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
-	jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
 )
 
 // overlay merges by key and changes neither map, as entries share those of defaults.
@@ -32,15 +30,15 @@ func overlay[K comparable, V any](base, over map[K]V) map[K]V {
 
 func (p *parser) vars(n *yaml.Node) map[string]json.RawMessage {
 	vars := map[string]json.RawMessage{}
-	for _, kv := range p.pairs(n, "vars") {
-		vars[p.variable(kv.key)] = p.appendJSON(nil, kv.value)
+	for _, kv := range p.Pairs(n, "vars") {
+		vars[p.variable(kv.Key)] = p.AppendJSON(nil, kv.Value)
 	}
 	return vars
 }
 
 func (p *parser) variable(key *yaml.Node) string {
 	if !identifier.MatchString(key.Value) {
-		p.fail(key, "%q cannot be the name of a Terraform variable", key.Value)
+		p.Fail(key, "%q cannot be the name of a Terraform variable", key.Value)
 	}
 	return key.Value
 }
@@ -48,64 +46,25 @@ func (p *parser) variable(key *yaml.Node) string {
 func (p *parser) identifier(n *yaml.Node, what string) string {
 	word := p.word(n, what)
 	if word != "" && !identifier.MatchString(word) {
-		p.fail(n, "%s cannot be %q; use letters, digits, _ and -, and start with a letter", what, word)
+		p.Fail(n, "%s cannot be %q; use letters, digits, _ and -, and start with a letter", what, word)
 		return ""
 	}
 	return word
 }
 
-// appendJSON converts a value without ever holding a number in a float. What YAML takes for a number and JSON
-// does not (010, 0x1F, 1_000) stays the string that was typed. Keys are sorted, so that their order changes no plan.
-func (p *parser) appendJSON(out []byte, n *yaml.Node) []byte {
-	switch {
-	case n.Kind == yaml.MappingNode:
-		pairs := p.pairs(n, "vars")
-		slices.SortFunc(pairs, func(a, b pair) int { return strings.Compare(a.key.Value, b.key.Value) })
-		out = append(out, '{')
-		for i, kv := range pairs {
-			if i > 0 {
-				out = append(out, ',')
-			}
-			out = p.appendJSON(append(appendString(out, kv.key.Value), ':'), kv.value)
-		}
-		return append(out, '}')
-	case n.Kind == yaml.SequenceNode:
-		out = append(out, '[')
-		for i, item := range n.Content {
-			if i > 0 {
-				out = append(out, ',')
-			}
-			out = p.appendJSON(out, follow(item))
-		}
-		return append(out, ']')
-	case isNull(n):
-		return append(out, "null"...)
-	case n.Tag == "!!bool":
-		return strconv.AppendBool(out, strings.EqualFold(n.Value, "true"))
-	case n.Style == 0 && jsonNumber.MatchString(n.Value):
-		return append(out, n.Value...)
-	}
-	return appendString(out, n.Value)
-}
-
-func appendString(out []byte, s string) []byte {
-	quoted, _ := json.Marshal(s) // every string can be encoded
-	return append(out, quoted...)
-}
-
 func (p *parser) env(n *yaml.Node) map[string]string {
 	env := map[string]string{}
-	for _, kv := range p.pairs(n, "env") {
-		name := kv.key.Value
+	for _, kv := range p.Pairs(n, "env") {
+		name := kv.Key.Value
 		if !envName.MatchString(name) {
-			p.fail(kv.key, "%q cannot be the name of an environment variable", name)
+			p.Fail(kv.Key, "%q cannot be the name of an environment variable", name)
 		} else if instead := reservedEnv(name); instead != "" {
-			p.fail(kv.key, "env cannot set %s; %s", name, instead)
+			p.Fail(kv.Key, "env cannot set %s; %s", name, instead)
 		}
-		if kv.value.Tag == "!!str" && strings.TrimSpace(kv.value.Value) == "" {
-			env[name] = kv.value.Value
+		if kv.Value.Tag == "!!str" && strings.TrimSpace(kv.Value.Value) == "" {
+			env[name] = kv.Value.Value
 		} else {
-			env[name] = p.text(kv.value, name)
+			env[name] = p.text(kv.Value, name)
 		}
 	}
 	return env
@@ -138,15 +97,15 @@ func taskNames() []string {
 
 func (p *parser) tasks(n *yaml.Node) map[run.Task]Script {
 	tasks, names := map[run.Task]Script{}, taskNames()
-	for _, kv := range p.pairs(n, "tasks") {
-		name := kv.key.Value
+	for _, kv := range p.Pairs(n, "tasks") {
+		name := kv.Key.Value
 		if strings.HasPrefix(name, "x-") {
 			continue
 		}
 		if !slices.Contains(names, name) {
-			p.fail(kv.key, "unknown task %q; %s", name, suggest(name, names))
+			p.Fail(kv.Key, "unknown task %q; %s", name, suggest(name, names))
 		}
-		tasks[run.Task(name)] = p.script(kv.value, name)
+		tasks[run.Task(name)] = p.script(kv.Value, name)
 	}
 	return tasks
 }
@@ -164,7 +123,7 @@ func (p *parser) script(n *yaml.Node, task string) Script {
 		"timeout": func(n *yaml.Node) { script.Timeout = p.duration(n) },
 	})
 	if bodies != 1 {
-		p.fail(n, "%s needs exactly one of run and source", task)
+		p.Fail(n, "%s needs exactly one of run and source", task)
 	}
 	return script
 }

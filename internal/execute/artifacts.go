@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"tfbot/internal/catalog"
 	"tfbot/internal/run"
 	"tfbot/internal/runner"
 	"tfbot/internal/store"
@@ -102,15 +103,19 @@ func (w *work) keepTaken(ctx context.Context) error {
 }
 
 // getJSON reads a run's artifact. One that was never stored is empty.
-func getJSON[T run.Outputs | taken](ctx context.Context, s *store.Store, runID string, artifact run.Artifact) (values T, err error) {
-	blob, err := s.OpenBlob(ctx, artifact.Blob(runID))
+func getJSON[T run.Outputs | taken](ctx context.Context, s *store.Store, runID string, artifact run.Artifact) (T, error) {
+	return blobJSON[T](ctx, s, artifact.Blob(runID))
+}
+
+func blobJSON[T run.Outputs | taken | catalog.Files](ctx context.Context, s *store.Store, key string) (values T, err error) {
+	blob, err := s.OpenBlob(ctx, key)
 	if errors.Is(err, run.ErrNotFound) {
 		return nil, nil
 	} else if err == nil {
 		err = errors.Join(json.NewDecoder(blob).Decode(&values), blob.Close())
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read %s of run %s: %w", artifact, runID, err)
+		return nil, fmt.Errorf("read %s: %w", key, err)
 	}
 	return values, nil
 }

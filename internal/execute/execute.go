@@ -10,8 +10,10 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/sethvargo/go-retry"
 
+	"tfbot/internal/catalog"
 	"tfbot/internal/commits"
 	"tfbot/internal/github"
 	"tfbot/internal/oidc"
@@ -52,6 +54,7 @@ type Options struct {
 // Executor runs execute jobs.
 type Executor struct {
 	Options
+	packs *lru.Cache[string, *catalog.Pack]
 
 	mu       sync.Mutex
 	working  sync.WaitGroup
@@ -62,6 +65,7 @@ type Executor struct {
 // New makes an Executor.
 func New(options Options) *Executor {
 	e := &Executor{Options: options}
+	e.packs, _ = lru.New[string, *catalog.Pack](32) // fails only for a size below 1
 	e.draining, e.drain = context.WithCancel(context.Background())
 	return e
 }

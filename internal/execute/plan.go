@@ -40,7 +40,7 @@ func (w *work) planOrUnlock(ctx, tasks context.Context) outcome {
 	case w.run.Unlock != "":
 		return w.unlock(ctx, tasks)
 	}
-	if err := errors.Join(w.pinProviders(ctx), w.gather(tasks)); err != nil {
+	if err := errors.Join(w.pinProviders(ctx), w.supplyOrder(ctx), w.gather(tasks)); err != nil {
 		return failed(run.PlanFailed, err)
 	}
 	if missing := w.job.Missing; missing != "" && (!w.run.Target.Destroy || lacksBackend(w.job.Job)) {

@@ -123,7 +123,7 @@ func (r reader) backendValues(ctx context.Context, ws *workspace.Workspace, targ
 		if err != nil {
 			return nil, err
 		}
-		values[name], _ = pick(names[name], offered, nil)
+		values[name], _ = pick(names[name], nil, offered, nil)
 	}
 	return values, nil
 }

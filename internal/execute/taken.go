@@ -38,7 +38,7 @@ func (w *work) take(ctx context.Context, sources []run.Source) (values taken, mi
 			return nil, "", err
 		}
 		name := source.Target.Name
-		picked, lacking := pick(source.Outputs, offered, fallback[name])
+		picked, lacking := pick(source.Outputs, source.Optional, offered, fallback[name])
 		if values[name] = picked; missing == "" && lacking != "" {
 			missing = name + "." + lacking
 		}
@@ -46,8 +46,8 @@ func (w *work) take(ctx context.Context, sources []run.Source) (values taken, mi
 	return values, missing, nil
 }
 
-// pick takes each name's value from offered or else from fallback, and names the first that is in neither.
-func pick(names []string, offered, fallback run.Outputs) (picked run.Outputs, lacking string) {
+// pick takes each name's value from offered or else from fallback, and names the first that is in neither and is not optional.
+func pick(names, optional []string, offered, fallback run.Outputs) (picked run.Outputs, lacking string) {
 	picked = engine.Select(offered, func(name string) bool { return slices.Contains(names, name) })
 	for _, name := range names {
 		if _, found := picked[name]; found {
@@ -55,7 +55,7 @@ func pick(names []string, offered, fallback run.Outputs) (picked run.Outputs, la
 		}
 		if earlier, found := fallback[name]; found {
 			picked[name] = earlier
-		} else {
+		} else if !slices.Contains(optional, name) {
 			lacking = cmp.Or(lacking, name)
 		}
 	}

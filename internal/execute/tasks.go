@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"tfbot/internal/catalog"
+	"tfbot/internal/commits"
 	"tfbot/internal/run"
 	"tfbot/internal/runner"
 	"tfbot/internal/store"
@@ -30,13 +32,21 @@ func (e *Executor) describe(ctx context.Context, r *run.Run, target run.Target) 
 	if err != nil {
 		return described{}, err
 	}
-	ws, err := repo.Workspace(ctx, target)
+	set, err := repo.Workspaces(ctx, target.Revision)
 	if err != nil {
 		return described{}, err
 	}
+	ws, err := commits.Find(set, target)
+	if err != nil {
+		return described{}, err
+	}
+	var order *catalog.Request
+	if ws.Order != nil {
+		order = &catalog.Request{Order: *ws.Order, Repo: tracked.Repo}
+	}
 	return described{repo: tracked.Repo, ws: ws, Job: runner.Job{
 		Repo: tracked.Repo.FullName(), Pull: r.Subject.Pull(), Mirror: repo.Dir(), Commit: target.Revision.Commit, Head: r.Head,
-		Workspace: ws.Workspace, Env: e.Env.Vars, Secrets: e.Env.Secrets, GitHubURL: e.GitHub.URL(),
+		Workspace: ws.Workspace, ConfigPath: set.Config.Path, Order: order, Env: e.Env.Vars, Secrets: e.Env.Secrets, GitHubURL: e.GitHub.URL(),
 	}}, nil
 }
 

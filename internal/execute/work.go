@@ -112,6 +112,9 @@ func (w *work) record(ctx context.Context, end outcome) error {
 			return err
 		}
 		w.run.Aftermath = ended.Aftermath
+		if err := forgetDraws(ctx, tx, ended); err != nil {
+			return err
+		}
 		return tx.Enqueue(ctx, run.DecideJob(w.run.Subject.Repo))
 	})
 }

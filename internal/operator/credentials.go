@@ -52,7 +52,17 @@ type Credentials struct {
 // Credentials reads what a workspace gets in a stage. Of several values for a variable, the last rule's counts.
 // Errors are fit for a pull request: they hold neither a value nor a path.
 func (f *File) Credentials(repo run.Repo, workspace string, stage Stage, mint func(audience string) (string, error)) (Credentials, error) {
-	granted := f.granted(repo, workspace, stage)
+	return f.granted(repo, workspace, stage).credentials(mint)
+}
+
+// FetchCredentials returns what all of a repository's plans get, but for tokens, as those name a run.
+func (f *File) FetchCredentials(repo run.Repo) (Credentials, error) {
+	granted := f.granted(repo, "", Plan)
+	maps.DeleteFunc(granted.values, func(_ string, from source) bool { return from.audience != "" })
+	return granted.credentials(nil)
+}
+
+func (granted grant) credentials(mint func(audience string) (string, error)) (Credentials, error) {
 	given := Credentials{Env: map[string]string{}, Files: map[string][]byte{}, Readable: granted.readable}
 	for _, name := range slices.Sorted(maps.Keys(granted.values)) {
 		from := granted.values[name]
@@ -183,6 +193,7 @@ func (r rule) sources() (all []source) {
 	for _, g := range []grant{r.both, r.plan, r.apply} {
 		all = slices.AppendSeq(all, maps.Values(g.values))
 	}
+	all = slices.AppendSeq(slices.AppendSeq(all, maps.Values(r.catalog.env)), maps.Values(r.catalog.config))
 	for _, entry := range r.etcd {
 		all = append(all, entry.password, source{path: entry.keyPath})
 	}

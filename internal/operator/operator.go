@@ -26,6 +26,7 @@ type rule struct {
 
 	both, plan, apply grant
 	etcd              []etcdEntry
+	catalog           catalogGrant
 
 	approvals     int
 	by            []string
@@ -42,11 +43,11 @@ func (f *File) all() []rule {
 	return f.rules
 }
 
-// matching returns a workspace's rules, in the file's order.
+// matching returns a workspace's rules, in the file's order. With no name, it returns those that hold for every workspace.
 func (f *File) matching(repo run.Repo, workspace string) []rule {
 	return slices.DeleteFunc(slices.Clone(f.all()), func(r rule) bool {
 		return !matchesRepo(r.repos, repo) || r.workspaces != nil && !slices.ContainsFunc(r.workspaces, func(glob string) bool {
-			return glob == "*" || doublestar.MatchUnvalidated(glob, workspace)
+			return glob == "*" || glob == "**" || workspace != "" && doublestar.MatchUnvalidated(glob, workspace)
 		})
 	})
 }

@@ -54,6 +54,7 @@ func (p *parser) rule(node *yaml.Node) rule {
 		"plan":          func(n *yaml.Node) { p.fields(n, p.grant(&r.plan)) },
 		"apply":         func(n *yaml.Node) { p.fields(n, p.grant(&r.apply)) },
 		"etcd":          func(n *yaml.Node) { r.etcd = p.etcd(n) },
+		"catalog":       func(n *yaml.Node) { r.catalog = p.catalog(n) },
 		"overriders":    func(n *yaml.Node) { r.overriders = p.list(n, p.person) },
 		"modules":       func(n *yaml.Node) { r.modules = p.list(n, p.repoGlob) },
 		"scripts":       func(n *yaml.Node) { r.scripts = p.flag(n) },

@@ -4,6 +4,7 @@ package run
 type Need struct {
 	Target   Target   `json:"target"`             // the other workspace, at a revision that reaches its state
 	Outputs  []string `json:"outputs,omitempty"`  // those that it takes, sorted
+	Optional []string `json:"optional,omitempty"` // those of Outputs that it can do without
 	Locating []string `json:"locating,omitempty"` // those of Outputs that say where its state is
 	Owner    bool     `json:"owner,omitempty"`
 	Hosts    bool     `json:"hosts,omitempty"` // its backend or one of its providers depends on the other

@@ -55,6 +55,7 @@ const (
 	AppliedOutputs Artifact = "outputs.json"         // the exposed outputs after the apply
 	UsedOutputs    Artifact = "used-outputs.json"    // what the plan took from other workspaces
 	MigratedState  Artifact = "migrated.tfstate"     // a copy of the state as it was before it was moved
+	PackFiles      Artifact = "pack.json"            // service definitions that were fetched
 	PlanLog        Artifact = "plan.log"
 	ApplyLog       Artifact = "apply.log"
 	ErroredState   Artifact = "errored.tfstate" // state that Terraform could not save

@@ -93,3 +93,12 @@ func (p Problem) String() string {
 	}
 	return p.Path + ":" + strconv.Itoa(p.Line) + ": " + p.Message
 }
+
+// Whole is the problem with its detail indented below it, and a line break at the end.
+func (p Problem) Whole() string {
+	text := p.String() + "\n"
+	for line := range strings.Lines(p.Detail) {
+		text += "    " + strings.TrimSuffix(line, "\n") + "\n"
+	}
+	return text
+}

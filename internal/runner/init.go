@@ -107,7 +107,7 @@ func (s *session) completeModule() error {
 }
 
 func (s *session) wire(module engine.Module) error {
-	wiring, err := module.Wire(s.job.Workspace, s.job.Taken)
+	wiring, err := module.Wire(s.direct(), s.job.Taken)
 	if clash, ok := errors.AsType[*engine.Clash](err); ok {
 		return problemAt(clash.Block, clash.Message)
 	}

@@ -5,6 +5,7 @@ package runner
 import (
 	"path/filepath"
 
+	"tfbot/internal/catalog"
 	"tfbot/internal/config"
 	"tfbot/internal/run"
 )
@@ -21,6 +22,8 @@ const (
 	OpOutputs Op = "outputs" // leave the outputs that the state has now as the artifact AppliedOutputs
 	OpPull    Op = "pull"    // leave the state as the artifact MigratedState
 	OpMigrate Op = "migrate" // save the artifact MigratedState as the state, in place of applying a plan that was Migrating
+
+	OpFetchPack Op = "fetch-pack" // leave the service definitions at the workspace's Source as the artifact PackFiles
 )
 
 // Job is all that a runner is told.
@@ -36,6 +39,9 @@ type Job struct {
 	Workspace config.Workspace `json:"workspace"`
 	Destroy   bool             `json:"destroy,omitempty"`
 	Options   run.PlanOptions  `json:"options"`
+	// Order is set for an instance or a binding. The runner adds its Params and Details.
+	Order      *catalog.Request `json:"order,omitempty"`
+	ConfigPath string           `json:"configPath,omitempty"` // the file that has the workspace's entry
 	// Taken holds the outputs that the workspace takes from others, by the other's name.
 	Taken map[string]run.Outputs `json:"taken,omitempty"`
 	// Missing is an output, as WORKSPACE.OUTPUT, that a destroy lacks. It can go on only if there is nothing to destroy.

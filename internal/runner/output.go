@@ -150,6 +150,9 @@ func (s *session) failure(err error) *run.Failure {
 		problems = []run.Problem{refusal.problem}
 	}
 	failure.Problems = s.locate(problems)
+	if refusal, ok := errors.AsType[placedError](err); ok {
+		failure.Problems, failure.Output = refusal.problems, ""
+	}
 	return failure
 }
 
@@ -158,6 +161,10 @@ func (s *session) locate(problems []run.Problem) []run.Problem {
 	for i := range problems {
 		p := &problems[i]
 		p.Detail = head(s.masker.String(p.Detail), maxDetail)
+		if template, ok := s.template(p.Path); ok {
+			*p = template.Locate(*p)
+			continue
+		}
 		name, absolute := strings.CutPrefix(p.Path, s.workPath(repoDir)+"/")
 		if !absolute {
 			name = s.inModule(p.Path)

@@ -99,6 +99,9 @@ func (s *session) makeDraft(ctx context.Context, d *draft) (err error) {
 	if d.state, err = s.plannedState(ctx); err != nil {
 		return err
 	}
+	if err := s.resolveOrder(d.state); err != nil {
+		return err
+	}
 	s.log.hold(planValues)
 	defer s.log.release()
 	file := s.scratchPath(planFile)

@@ -135,6 +135,8 @@ func (s *session) operate(ctx context.Context, result *Result) (err error) {
 		return s.pull(ctx, result)
 	case OpMigrate:
 		return s.migrate(ctx, result)
+	case OpFetchPack:
+		return s.fetchPack(ctx)
 	}
 	return fmt.Errorf("unknown operation %q", s.job.Op)
 }

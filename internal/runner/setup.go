@@ -69,6 +69,8 @@ func (s *session) makeModule(ctx context.Context) error {
 	}
 	switch {
 	case err != nil:
+	case s.job.Order != nil:
+		err = s.writeTemplates()
 	case s.scripted(run.Setup):
 		err = s.repo.MkdirAll(s.carried.Module, 0o755)
 	case w.Inline != "":
@@ -213,7 +215,7 @@ func (s *session) fetchScripts(ctx context.Context) error {
 // listVarFiles puts varFiles first, then downloads, then vars: the last one wins.
 func (s *session) listVarFiles(downloaded []string) error {
 	s.carried.VarFiles = slices.Concat(s.job.Workspace.VarFiles, downloaded)
-	if len(s.job.Workspace.Vars) == 0 {
+	if len(s.direct().Vars) == 0 {
 		return nil
 	}
 	data, err := json.MarshalIndent(s.job.Workspace.Vars, "", "  ")

@@ -161,6 +161,7 @@ func (s *Server) wire(ctx context.Context, dataDir string) error {
 		Env: execute.NewTaskEnv(os.Environ(), s.settings.TaskEnv, s.settings.Unmasked).Without(s.operator.ServerVariables()),
 		Now: time.Now, Log: s.log,
 	})
+	reader.Packs = s.executor.Pack
 	flow := &workflow.Workflow{
 		Store: s.store, GitHub: s.app, Commits: reader, Allowed: allowed, PlanOnly: matching(s.settings.PlanOnly),
 		Operator: s.operator, Policies: policy.NewCache(), Now: time.Now, NewID: workflow.RandomID, Log: s.log,

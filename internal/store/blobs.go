@@ -70,12 +70,32 @@ func (tx *Tx) publish(ctx context.Context, key string, d *Draft) (err error) {
 
 // PutBlob stores all of r under key. If it fails, what was there before is untouched.
 func (s *Store) PutBlob(ctx context.Context, key string, r io.Reader) error {
+	return s.putBlob(ctx, key, r, true)
+}
+
+// PutBlobOnce is PutBlob, but leaves alone a blob that already has the key.
+func (s *Store) PutBlobOnce(ctx context.Context, key string, r io.Reader) error {
+	return s.putBlob(ctx, key, r, false)
+}
+
+func (s *Store) putBlob(ctx context.Context, key string, r io.Reader, replace bool) error {
 	draft, err := s.DraftBlob(ctx, r)
 	if err != nil {
 		return fmt.Errorf("store %s: %w", key, err)
 	}
-	if err := s.Update(ctx, func(tx *Tx) error { return tx.publish(ctx, key, draft) }); err != nil {
+	var existing []string
+	err = s.Update(ctx, func(tx *Tx) (err error) {
+		if !replace {
+			if existing, err = column[string](ctx, tx.session, `SELECT id FROM blobs WHERE key = $1`, key); err != nil || len(existing) > 0 {
+				return err
+			}
+		}
+		return tx.publish(ctx, key, draft)
+	})
+	if err != nil || len(existing) > 0 {
 		draft.Discard(ctx)
+	}
+	if err != nil {
 		return fmt.Errorf("store %s: %w", key, err)
 	}
 	return nil

@@ -169,3 +169,8 @@ func (tx *Tx) PutSecret(ctx context.Context, name string, value []byte) error {
 	}
 	return tx.exec(ctx, `INSERT INTO secrets (name, data) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET data = excluded.data`, name, sealed)
 }
+
+// DeleteSecret removes such a secret, if there is one.
+func (tx *Tx) DeleteSecret(ctx context.Context, name string) error {
+	return tx.exec(ctx, `DELETE FROM secrets WHERE name = $1`, name)
+}

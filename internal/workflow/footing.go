@@ -162,7 +162,9 @@ func lacking(need run.Need, plan *run.Plan, unborn bool) run.Text {
 	for _, output := range need.Outputs {
 		switch plan.Outputs[output] {
 		case "":
-			return awaitedOutput(need.Target.Name + "." + output)
+			if !slices.Contains(need.Optional, output) {
+				return awaitedOutput(need.Target.Name + "." + output)
+			}
 		case run.Unknown:
 			return "waits for " + name + " to be applied, as " + run.Code(output) + " is not known until then"
 		}

@@ -136,6 +136,25 @@ func (s *surveyor) fromDifferences(ctx context.Context, before run.Revision) err
 			s.list = append(s.list, s.removal(d, s.stateOf(ctx, d.Before), before))
 		}
 	}
+	return s.refuseUpdates(ctx)
+}
+
+// refuseUpdates holds an order that the bot has never tried to apply to what the base declares.
+// Any other is held to its state, so that a parameter with which the first apply failed can be corrected.
+func (s *surveyor) refuseUpdates(ctx context.Context) error {
+	for i := range s.list {
+		g := &s.list[i]
+		if g.after == nil || g.after.Order == nil {
+			continue
+		}
+		ledger, err := s.ledger(ctx, cmp.Or(g.item.Terms.From.State, g.item.Target.State))
+		if err != nil {
+			return err
+		}
+		if ledger.Generation == 0 {
+			addProblems(&g.item, s.after.RefusedUpdates(g.before, g.after)...)
+		}
+	}
 	return nil
 }
 

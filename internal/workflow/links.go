@@ -116,7 +116,8 @@ func (p *pass) needsOf(ctx context.Context, c *run.Change, target run.Target) (n
 			return nil, nil, err
 		}
 		needs = append(needs, run.Need{
-			Target: targetOf(need.On, state, target.Revision), Outputs: need.Outputs, Locating: need.Locating, Owner: need.Owner, Hosts: need.Hosts,
+			Target: targetOf(need.On, state, target.Revision), Outputs: need.Outputs, Optional: need.Optional, Locating: need.Locating,
+			Owner: need.Owner, Hosts: need.Hosts,
 		})
 		guarding := append(s.rules.alike(goal{after: need.On}), p.withState(s.rules.set, state, need.On.Name))
 		if len(need.Outputs) > 0 && !target.Destroy && slices.ContainsFunc(guarding, func(g *workspace.Workspace) bool { return g != nil && !g.Rules.Admits(ws.Name) }) {

@@ -62,6 +62,7 @@ func (l *load) build(d *draft) (b *builder, leftover bool) {
 // finish completes a workspace once it has what it inherits.
 func (b *builder) finish() {
 	w := b.w
+	b.checkParams()
 	b.checkDiscovered(b.unsetVariables())
 	w.Inputs[EntryInput] = hash(b.settingsID, w.Dir, tiesID(w.Workspace), hash(b.inherited...))
 	w.Digest = digest(w.Inputs)
@@ -88,6 +89,8 @@ func (b *builder) placeInline() {
 func (b *builder) findRoot() bool {
 	w := b.w
 	switch {
+	case w.Ordered():
+		b.takeOrder()
 	case w.Inline != "":
 		b.root = inlineModule(w.Inline)
 	case w.Source != "":

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"tfbot/internal/catalog"
 	"tfbot/internal/config"
 )
 
@@ -54,7 +55,7 @@ func (l *load) drafts() []*draft {
 	if l.config.Discover {
 		id := settingsID(l.config.Defaults)
 		for _, dir := range l.rootModules() {
-			if !covered[dir] && !l.excluded(dir) {
+			if !covered[dir] && !l.templateDirs[dir] && !l.excluded(dir) {
 				add(draft{Workspace: l.config.Defaults.For(dir), discovered: true, matched: true, settingsID: id})
 			}
 		}
@@ -72,7 +73,7 @@ func settingsID(entry config.Workspace) string {
 // tiesID covers the keys that depend on a workspace's name or owners.
 func tiesID(w config.Workspace) string {
 	dependsOn := slices.Compact(slices.Sorted(slices.Values(w.DependsOn)))
-	return entryID(config.Workspace{DependsOn: dependsOn, Owner: w.Owner, Refs: w.Refs, Backend: w.Backend, Providers: w.Providers})
+	return entryID(config.Workspace{DependsOn: dependsOn, Owner: w.Owner, Refs: w.Refs, Backend: w.Backend, Providers: w.Providers, Bind: w.Bind})
 }
 
 func entryID(entry config.Workspace) string {
@@ -135,6 +136,11 @@ func (l *load) rootModules() []string {
 	for _, entry := range l.config.Workspaces {
 		if entry.Inline != "" {
 			note(inlineModule(entry.Inline))
+		}
+	}
+	for _, service := range l.catalog {
+		for _, binding := range []bool{false, true} {
+			note(l.orderModule(catalog.Order{Service: service, Plan: &catalog.Plan{}, Binding: binding}))
 		}
 	}
 	used := reach(callees, fetchedDir, map[string]bool{})

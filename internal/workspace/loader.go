@@ -11,15 +11,20 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"tfbot/internal/catalog"
 	"tfbot/internal/config"
 	"tfbot/internal/run"
 )
 
-const cachedFiles = 50_000
+const (
+	cachedFiles = 50_000
+	cachedPacks = 32
+)
 
 // Loader reads trees. It is safe for concurrent use, and parses a file's content only once while it stays in its cache.
 type Loader struct {
 	cache *lru.Cache[cacheKey, *parsed]
+	packs *lru.Cache[string, *catalog.Pack]
 }
 
 // format is what a file is parsed as.
@@ -40,14 +45,21 @@ type cacheKey struct {
 // NewLoader returns a Loader with an empty cache.
 func NewLoader() *Loader {
 	cache, _ := lru.New[cacheKey, *parsed](cachedFiles) // only a size below one is an error
-	return &Loader{cache: cache}
+	packs, _ := lru.New[string, *catalog.Pack](cachedPacks)
+	return &Loader{cache: cache, packs: packs}
 }
 
 // load is the work on one tree.
 type load struct {
 	*index
-	cache  *lru.Cache[cacheKey, *parsed]
+	*Loader
 	config *config.File
+
+	remote       Remote
+	catalog      catalog.Catalog
+	templateDirs map[string]bool
+	instances    map[string]config.Workspace
+	actions      map[*catalog.Action]*module
 
 	terraformFiles map[string][]moduleFile // by directory
 	modules        map[moduleKey]*module
@@ -59,9 +71,26 @@ type load struct {
 
 // Load finds the workspaces of a tree. Mistakes in it are the Set's problems; an error means that it could not be read.
 func (l *Loader) Load(tree Tree) (*Set, error) {
-	work := &load{
+	return l.LoadWith(tree, nil)
+}
+
+// LoadWith is Load for a tree whose catalog may have packs at addresses.
+func (l *Loader) LoadWith(tree Tree, remote Remote) (*Set, error) {
+	work := l.begin(tree, remote)
+	set := work.set()
+	if work.err != nil {
+		return nil, work.err
+	}
+	return set, nil
+}
+
+func (l *Loader) begin(tree Tree, remote Remote) *load {
+	return &load{
 		index:          newIndex(tree),
-		cache:          l.cache,
+		Loader:         l,
+		remote:         remote,
+		templateDirs:   map[string]bool{},
+		actions:        map[*catalog.Action]*module{},
 		terraformFiles: map[string][]moduleFile{},
 		modules:        map[moduleKey]*module{},
 		roots:          map[string]bool{},
@@ -69,11 +98,6 @@ func (l *Loader) Load(tree Tree) (*Set, error) {
 		contents:       map[string][]string{},
 		matches:        map[[2]string][]string{},
 	}
-	set := work.set()
-	if work.err != nil {
-		return nil, work.err
-	}
-	return set, nil
 }
 
 func (l *load) set() *Set {
@@ -88,6 +112,7 @@ func (l *load) set() *Set {
 		return s
 	}
 	s.Config = l.config
+	l.readCatalog(s)
 	l.findModules()
 	drafts := l.drafts()
 	if len(drafts) > config.MaxWorkspaces {

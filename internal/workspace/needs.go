@@ -90,16 +90,20 @@ func (l *linker) connect(w *Workspace) {
 		if link.Output == "" {
 			continue
 		}
+		// Of several links to one output, those that need it come first.
+		if link.Optional && !slices.Contains(need.Outputs, link.Output) {
+			need.Optional = append(need.Optional, link.Output)
+		}
 		need.Outputs = appendNew(need.Outputs, link.Output)
 		if link.Key == config.KeyBackend && w.location.locatedBy(on.Name, link.Output) {
 			need.Locating = appendNew(need.Locating, link.Output)
 		}
 		switch upstream := l.builders[on]; {
-		case upstream.whole() && !has(upstream.root.outputs, link.Output):
+		case upstream.whole() && link.Key != config.KeyBind && !has(upstream.root.outputs, link.Output):
 			l.note(w, undeclaredOutput, link)
 		case !on.Outputs.Exposes(link.Output):
 			l.note(w, hiddenOutput, link)
-		case !on.Rules.Admits(w.Name):
+		case !on.Rules.Admits(w.Name) && !link.Optional:
 			l.note(w, notAReader, link)
 		}
 	}
@@ -132,14 +136,10 @@ func (l *linker) explain(m mistake, makers []*Workspace) string {
 	case notAReader:
 		return taken + fmt.Sprintf("outputs.readers of %q does not include %s", m.Workspace, who)
 	case undeclaredOutput:
-		return taken + "its module declares no such output" + l.guess(m.Output, l.builders[l.set.Named(m.Workspace)].root.outputs)
+		return taken + "its module declares no such output" + l.speller.Hint(m.Output, l.builders[l.set.Named(m.Workspace)].root.outputs)
 	}
 	return fmt.Sprintf("refs sets the variable %q, which the module of %s does not declare", m.Setting, who) +
-		l.guess(m.Setting, l.builders[makers[0]].root.variables)
-}
-
-func (l *linker) guess(word string, choices []string) string {
-	return didYouMean(l.speller.Closest(word, choices))
+		l.speller.Hint(m.Setting, l.builders[makers[0]].root.variables)
 }
 
 func didYouMean(choice string) string {

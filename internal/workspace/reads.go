@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"tfbot/internal/hclfile"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -132,7 +134,7 @@ func readsInJSON(src []byte) []read {
 		if !strings.Contains(text, "${") && !strings.Contains(text, "%{") {
 			continue
 		}
-		if tokens, _ := hclsyntax.LexTemplate([]byte(text), "", hcl.InitialPos); tooDeep(tokens) > 0 {
+		if tokens, _ := hclsyntax.LexTemplate([]byte(text), "", hcl.InitialPos); hclfile.TooDeep(tokens) > 0 {
 			continue
 		}
 		if template, diags := hclsyntax.ParseTemplate([]byte(text), "", hcl.InitialPos); !diags.HasErrors() {

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"tfbot/internal/hclfile"
 	"tfbot/internal/run"
 )
 
@@ -64,7 +65,7 @@ var (
 )
 
 func parseTerraform(src []byte, isJSON bool) *parsed {
-	body, problems := parseBody(src, isJSON)
+	body, problems := hclfile.Parse(src, isJSON)
 	f := &parsed{problems: problems}
 	if body == nil {
 		return f
@@ -103,7 +104,7 @@ func parseTerraform(src []byte, isJSON bool) *parsed {
 func (f *parsed) blocks(body hcl.Body, schema *hcl.BodySchema) hcl.Blocks {
 	content, _, diags := body.PartialContent(schema)
 	if len(f.problems) == 0 { // errors after a syntax error are mostly its echoes
-		f.problems = problemsOf(diags)
+		f.problems = hclfile.Problems(diags)
 	}
 	return content.Blocks
 }
@@ -115,7 +116,7 @@ func argument(body hcl.Body, name string) *hcl.Attribute {
 
 // parseNames reads a var file. It keeps neither values nor the details of errors, which may be secret.
 func parseNames(src []byte, isJSON bool) *parsed {
-	body, problems := parseBody(src, isJSON)
+	body, problems := hclfile.Parse(src, isJSON)
 	f := &parsed{problems: withoutDetail(problems)}
 	if body != nil {
 		attributes, _ := body.JustAttributes() // Terraform itself objects to blocks here
@@ -128,7 +129,7 @@ func parseNames(src []byte, isJSON bool) *parsed {
 
 // parseSettings reads a backend file.
 func parseSettings(src []byte, isJSON bool) *parsed {
-	body, problems := parseBody(src, isJSON)
+	body, problems := hclfile.Parse(src, isJSON)
 	if len(problems) > 0 {
 		return &parsed{problems: withoutDetail(problems)}
 	}

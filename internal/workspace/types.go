@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"tfbot/internal/catalog"
 	"tfbot/internal/config"
 	"tfbot/internal/run"
 )
@@ -18,11 +19,13 @@ type Tree interface {
 	Read(run.File) ([]byte, error)
 }
 
-// Set is the workspaces of one commit. It is immutable, and keeps no file contents.
+// Set is the workspaces of one commit. It is immutable.
 type Set struct {
 	Config     *config.File  // never nil
 	Problems   []run.Problem // any of these makes the whole Set unusable
 	Workspaces []*Workspace  // sorted by name
+	Catalog    catalog.Catalog
+	Unfetched  bool // a pack at an address is among the Problems, so reading the commit again may give another Set
 	// Leftovers are entries whose directory has no Terraform files. They are not workspaces and stop nothing,
 	// as deleting a directory and keeping its entry leaves one behind. Compare reports one that is new.
 	Leftovers []*Workspace
@@ -52,7 +55,7 @@ func (s *Set) WithState(key string) *Workspace {
 
 // Workspace is a root module, its inputs and one state.
 type Workspace struct {
-	config.Workspace // final, with what it inherits from its owners; Dir is empty with source or inline
+	config.Workspace // final, with what it inherits from its owners; Dir is empty unless the entry has one
 
 	Discovered bool
 	State      State
@@ -62,6 +65,7 @@ type Workspace struct {
 	Opaque     bool              // Declared is not known
 	Problems   []run.Problem     // why it cannot be run
 	Hints      []run.Text
+	Order      *catalog.Order // nil unless it is an instance or a binding whose service and plan were found
 
 	Needs    []Need       // sorted by name; they form no cycle unless it and its Set have Problems
 	NeededBy []*Workspace // sorted by name
@@ -72,10 +76,11 @@ type Workspace struct {
 	location location
 }
 
-// Need is all that ties a workspace to another: dependsOn, owner, refs, and those of its backend and providers.
+// Need is all that ties a workspace to another: dependsOn, owner, refs, bind, and those of its backend and providers.
 type Need struct {
 	On       *Workspace
 	Outputs  []string // those that it takes, sorted
+	Optional []string // those of Outputs that it can do without
 	Locating []string // those of Outputs that say where its state is
 	Owner    bool
 	Hosts    bool // its backend or a provider depends on the other, or takes a value from it

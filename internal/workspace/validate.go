@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"tfbot/internal/config"
 	"tfbot/internal/run"
 )
 
@@ -15,12 +16,12 @@ import (
 type Check func(Tree, *Set) ([]run.Problem, error)
 
 // Validate checks the repository in dir. It writes every problem and returns an error, or else writes the workspaces and their order.
-func Validate(dir string, out io.Writer, checks ...Check) error {
+func Validate(dir string, out io.Writer, remote Remote, checks ...Check) error {
 	tree, err := DirTree(dir)
 	if err != nil {
 		return err
 	}
-	set, err := NewLoader().Load(tree)
+	set, err := NewLoader().LoadWith(tree, remote)
 	if err != nil {
 		return err
 	}
@@ -37,10 +38,7 @@ func Validate(dir string, out io.Writer, checks ...Check) error {
 	}
 	var text strings.Builder
 	for _, problem := range problems {
-		text.WriteString(problem.String() + "\n")
-		for line := range strings.Lines(problem.Detail) {
-			text.WriteString("    " + strings.TrimSuffix(line, "\n") + "\n")
-		}
+		text.WriteString(problem.Whole())
 	}
 	if _, err := io.WriteString(out, text.String()); err != nil {
 		return err
@@ -71,8 +69,13 @@ func (s *Set) list(out io.Writer) error {
 	rows := []string{"WORKSPACE\tDIRECTORY\tSTATE\n"}
 	for _, w := range s.Workspaces {
 		dir := w.Dir
-		if w.Source != "" {
+		switch {
+		case w.Source != "":
 			dir = "(source)" // the address may hold a credential
+		case w.Service != nil:
+			dir = "(service " + w.Service.Name + ", plan " + w.Service.Plan + ")"
+		case w.Bind != nil:
+			dir = "(binding)"
 		}
 		rows = append(rows, w.Name+"\t"+cmp.Or(dir, "(inline)")+"\t"+w.describeState()+"\n")
 	}
@@ -113,7 +116,9 @@ func (n Need) describe() string {
 	if n.Owner {
 		notes = append(notes, "owner")
 	}
-	if len(n.Outputs) > 0 {
+	if n.link.Key == config.KeyBind {
+		notes = append(notes, "its instance")
+	} else if len(n.Outputs) > 0 {
 		notes = append(notes, "takes "+strings.Join(n.Outputs, ", "))
 	}
 	if len(notes) == 0 {

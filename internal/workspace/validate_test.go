@@ -36,7 +36,7 @@ func TestValidateListsWorkspaces(t *testing.T) {
 		"backend.txt":  s3("app"),
 		"dns/main.tf":  "",
 		".git/main.tf": "",
-	}), &out))
+	}), &out, nil))
 	assert.Equal(t, `WORKSPACE  DIRECTORY  STATE
 app        app        s3 backend
 dns        dns        kept by tfbot
@@ -46,7 +46,7 @@ vpc        (source)   its own backend, located at run time
 
 func TestValidatePrintsTheOrder(t *testing.T) {
 	var out strings.Builder
-	require.NoError(t, workspace.Validate(onDisk(t, layered), &out))
+	require.NoError(t, workspace.Validate(onDisk(t, layered), &out, nil))
 	assert.Equal(t, `WORKSPACE  DIRECTORY  STATE
 alone      alone      kept by tfbot
 app        app        gcs backend "prod", located at run time
@@ -67,7 +67,7 @@ STEP  WORKSPACE  AFTER
 
 func TestValidatePrintsACycleOnce(t *testing.T) {
 	var out strings.Builder
-	err := workspace.Validate(onDisk(t, files{"a/main.tf": "", "b/main.tf": "", "tfbot.yaml": entries("dir: a, owner: b", "dir: b, dependsOn: a")}), &out)
+	err := workspace.Validate(onDisk(t, files{"a/main.tf": "", "b/main.tf": "", "tfbot.yaml": entries("dir: a, owner: b", "dir: b, dependsOn: a")}), &out, nil)
 	require.ErrorContains(t, err, "found 1 problem")
 	assert.Equal(t, `tfbot.yaml:2: the dependencies form a cycle, so none can go first: a -> b -> a
     a needs b: owner, line 2
@@ -82,7 +82,7 @@ func TestValidatePrintsEachProblemOnce(t *testing.T) {
 		"a/main.tf":   calls("../lib"),
 		"b/main.tf":   calls("../lib"),
 		"lib/main.tf": "\nresource \"x\" {}\n",
-	}), &out)
+	}), &out, nil)
 	require.ErrorContains(t, err, "found 2 problems")
 	assert.Equal(t, `lib/main.tf:2: Missing name for resource
     All resource blocks must have 2 labels (type, name).

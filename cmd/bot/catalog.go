@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"tfbot/internal/catalog"
+)
+
+type catalogCmd struct {
+	Init     catalogInitCmd     `cmd:"" help:"Write an example definition."`
+	Validate catalogValidateCmd `cmd:"" help:"Check definitions, and work out the inputs of their examples."`
+	List     catalogListCmd     `cmd:"" help:"List the services and their plans."`
+	Show     catalogShowCmd     `cmd:"" help:"Document a service: its plans, parameters and outputs, and how to order it."`
+	Test     catalogTestCmd     `cmd:"" help:"Run each example for real: provision, bind, check the outputs, destroy."`
+}
+
+type catalogInitCmd struct {
+	Dir string `arg:"" optional:"" default:"." help:"The pack's folder, which is made if need be."`
+}
+
+// Run never replaces a file.
+func (c *catalogInitCmd) Run(out io.Writer) error {
+	if err := os.MkdirAll(c.Dir, 0o755); err != nil {
+		return err
+	}
+	name := filepath.Join(c.Dir, "queue.yml")
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists already; rename it, or choose another folder", name)
+	} else if err != nil {
+		return err
+	}
+	_, err = io.WriteString(file, catalog.Starter())
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out, "Wrote %s. Try it with: tfbot catalog test %s\nTo order from it, list its folder under catalog in tfbot.yaml.\n", name, c.Dir)
+	return err
+}
+
+type catalogValidateCmd struct {
+	packArgs
+	operatorFlags
+	Strict bool `help:"Fail on warnings too."`
+}
+
+// Run prints every error and warning.
+func (c *catalogValidateCmd) Run(ctx context.Context, out io.Writer) error {
+	settings, err := c.load()
+	if err != nil {
+		return err
+	}
+	services, problems, err := c.read(ctx)
+	if err != nil {
+		return err
+	}
+	examples := 0
+	for _, service := range services {
+		for _, example := range service.Examples {
+			rehearsal, err := settings.rehearse(service, example)
+			if err != nil {
+				return err
+			}
+			examples, problems = examples+1, append(problems, rehearsal.Problems...)
+		}
+	}
+	if err := reportProblems(out, problems); err != nil {
+		return err
+	}
+	warnings := english.Plural(len(problems), "warning", "")
+	if c.Strict && len(problems) > 0 {
+		return errors.New("found " + warnings)
+	}
+	_, err = fmt.Fprintf(out, "%s and %s: no errors, %s.\n", english.Plural(len(services), "service", ""), english.Plural(examples, "example", ""), warnings)
+	return err
+}
+
+func (s settingsFor) rehearse(service *catalog.Service, example catalog.Example) (catalog.Rehearsal, error) {
+	order := catalog.Order{Service: service}
+	provision, provisionErr := s("", order)
+	bind, bindErr := s("", order.Bound())
+	return service.Rehearse(example, provision, bind), errors.Join(provisionErr, bindErr)
+}
+
+type catalogListCmd struct {
+	packArgs
+	JSON bool `name:"json" help:"Print an Open Service Broker catalog."`
+}
+
+// Run lists the services.
+func (c *catalogListCmd) Run(ctx context.Context, out io.Writer) error {
+	services, err := c.valid(ctx)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return printJSON(out, services.Broker())
+	}
+	return printList(out, formatFlag{}, services, "SERVICE PLANS DESCRIPTION", func(s *catalog.Service) []string {
+		return []string{s.Name, strings.Join(s.PlanNames(), ", "), s.Summary()}
+	})
+}
+
+type catalogShowCmd struct {
+	Service string `arg:"" help:"The service's name."`
+	packArgs
+}
+
+// Run documents the service.
+func (c *catalogShowCmd) Run(ctx context.Context, out io.Writer) error {
+	services, err := c.valid(ctx)
+	if err != nil {
+		return err
+	}
+	service, err := services.Named(c.Service)
+	if err == nil {
+		_, err = io.WriteString(out, service.Describe())
+	}
+	return err
+}

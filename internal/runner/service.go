@@ -1,0 +1,118 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"slices"
+
+	"tfbot/internal/catalog"
+	"tfbot/internal/config"
+	"tfbot/internal/engine"
+	"tfbot/internal/packs"
+	"tfbot/internal/run"
+)
+
+const inputsFile = "inputs.tfvars.json"
+
+// placedError has problems whose paths already start at the repository's root.
+type placedError struct {
+	message  string
+	problems []run.Problem
+}
+
+func (e placedError) Error() string { return e.message }
+
+// writeTemplates makes the module of an instance or a binding.
+func (s *session) writeTemplates() error {
+	for name, text := range s.job.Order.Module() {
+		if err := place(s.repo, s.inModule(name), 0o644, bytes.NewReader(text)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// direct is the workspace without the values that are parameters of an order, and so not variables.
+func (s *session) direct() config.Workspace {
+	w := s.job.Workspace
+	if w.Ordered() {
+		w.Vars, w.Refs = nil, nil
+	}
+	return w
+}
+
+// resolveOrder gives an instance or a binding its inputs, now that the state can say what was drawn and applied before.
+func (s *session) resolveOrder(state engine.State) error {
+	if s.job.Order == nil {
+		return nil
+	}
+	applied, err := catalog.RecordIn(state.Outputs)
+	if err != nil {
+		return err
+	}
+	w, request := s.job.Workspace, *s.job.Order
+	request.Params = run.Outputs{}
+	for name, value := range w.Vars {
+		request.Params[name] = run.Output{Value: value}
+	}
+	for name, ref := range w.Refs {
+		if request.Params[name] = (run.Output{Value: ref.ID}); ref.Workspace != "" {
+			request.Params[name] = s.job.Taken[ref.Workspace][ref.Output]
+		}
+	}
+	if w.Bind != nil {
+		request.Details = s.job.Taken[w.Bind.To]
+	}
+	inputs, mistakes := catalog.Resolve(request, applied, !s.job.Destroy)
+	for _, name := range inputs.Secret {
+		s.learn(engine.Leaves(inputs.Values[name]))
+	}
+	if mistakes != nil {
+		refusal := placedError{message: "the order cannot be met"}
+		for _, mistake := range mistakes {
+			if mistake.Path == "" {
+				mistake.Path, mistake.Line = s.job.ConfigPath, w.Line
+			}
+			refusal.problems = append(refusal.problems, mistake.Problem)
+		}
+		return refusal
+	}
+	file, err := s.generate(inputsFile, inputs.VarFile())
+	s.carried.VarFiles = append(s.carried.VarFiles, file)
+	return errors.Join(err, s.findEngine(), place(s.repo, s.inModule(catalog.OverridesFile), 0o644, bytes.NewReader(inputs.Overrides())))
+}
+
+// template returns the order's template that the engine knows by a name.
+func (s *session) template(name string) (catalog.Template, bool) {
+	if s.job.Order != nil {
+		templates := s.job.Order.Action().Templates
+		if i := slices.IndexFunc(templates, func(t catalog.Template) bool { return t.Name == name }); i >= 0 {
+			return templates[i], true
+		}
+	}
+	return catalog.Template{}, false
+}
+
+// fetchPack leaves the files of the pack at the workspace's Source as the artifact PackFiles, if it has no errors.
+func (s *session) fetchPack(ctx context.Context) error {
+	if err := os.MkdirAll(s.workPath(homeDir), 0o700); err != nil {
+		return err
+	}
+	return inProcessEnv(s.withToken(s.ownFetchEnv()), func() error {
+		pack, files, err := packs.Fetch(ctx, s.job.Workspace.Source, s.workPath(""))
+		if err != nil {
+			return err
+		}
+		if problems := catalog.Errors(pack.Problems); len(problems) > 0 {
+			return placedError{"the pack cannot be used", problems}
+		}
+		data, err := json.Marshal(files)
+		if err != nil {
+			return err
+		}
+		return replaceFile(s.artifact(run.PackFiles), data)
+	})
+}
