@@ -120,9 +120,8 @@ resource "terraform_data" "settings" { input = { limits = var.limits, password =
 	assert.NotRegexp(t, privateValue+"|MARLINSPIKE", published)
 }
 
-func TestTheLayeredExample(t *testing.T) {
-	w := newWorld(t)
-	example, dir := files{}, os.DirFS("../examples/layered")
+func exampleFiles(t *testing.T, name string) files {
+	example, dir := files{}, os.DirFS("../examples/"+name)
 	require.NoError(t, fs.WalkDir(dir, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -131,6 +130,12 @@ func TestTheLayeredExample(t *testing.T) {
 		example[path] = string(content)
 		return err
 	}))
+	return example
+}
+
+func TestTheLayeredExample(t *testing.T) {
+	w := newWorld(t)
+	example := exampleFiles(t, "layered")
 	state := func(workspace string) string { return w.bot.mustRun("state", "pull", repoName, workspace) }
 	subnet := func() string { return regexp.MustCompile(`"id": "([^"]+)"`).FindStringSubmatch(state("network"))[1] }
 	w.start(nil)

@@ -186,7 +186,7 @@ func TestRefuses(t *testing.T) {
 		"apply: {on: [merged]}":                                `did you mean "merge"?`,
 		"defaults: {dir: a}":                                   "cannot be in defaults",
 		"workspaces: [a]":                                      "must be a mapping",
-		"workspaces: [{name: a}]":                              "exactly one of dir, source and inline",
+		"workspaces: [{name: a}]":                              "exactly one of dir, source, inline, service and bind",
 		"workspaces: [{source: a/b/c}]":                        "needs a name",
 		"workspaces: [{dir: ../a}]":                            "leaves the repository",
 		"workspaces: [{dir: /a}]":                              "must be a relative path",

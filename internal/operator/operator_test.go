@@ -160,7 +160,7 @@ func TestPermit(t *testing.T) {
 
 func TestAMistakeHasItsLineAndQuotesNothing(t *testing.T) {
 	for third, says := range map[string]string{
-		"hunter2: x":                                  "unknown key; the keys here are apply, env,",
+		"hunter2: x":                                  "unknown key; the keys here are apply, catalog, env,",
 		"env: {A:hunter2}":                            "a variable's name",
 		"env: {A: *hunter2}":                          "not valid YAML",
 		"env: {A: !hunter2 x}":                        "as a tag",
