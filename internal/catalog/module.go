@@ -59,8 +59,9 @@ func (o Order) Module() Files {
 	if o.Binding {
 		added.Variables[detailsVariable] = block{Sensitive: true}
 		for _, output := range o.Service.Provision.Outputs {
+			// The binding's own wins: an instance's username and password are often the administrator's.
 			if !slices.Contains(o.Service.Bind.outputBlocks(), output.Name) {
-				added.Outputs[output.Name] = fromInstance(output.Name)
+				added.Outputs[output.Name] = block{Value: fmt.Sprintf("${var.%s.%s}", detailsVariable, output.Name), Sensitive: true}
 			}
 		}
 	}
@@ -69,10 +70,6 @@ func (o Order) Module() Files {
 		files[t.Name] = []byte(t.Text)
 	}
 	return files
-}
-
-func fromInstance(output string) block {
-	return block{Value: fmt.Sprintf("${var.%s.%s}", detailsVariable, output), Sensitive: true}
 }
 
 // VarFile has a value for each variable of the module, in JSON. Those that nothing has set are null.
@@ -91,7 +88,7 @@ func (in Inputs) VarFile() []byte {
 }
 
 // Overrides is the content of OverridesFile. It makes sensitive the secret inputs, each output that may come of them,
-// and all of a binding's outputs. Among these, the instance's win.
+// and all of a binding's outputs.
 func (in Inputs) Overrides() []byte {
 	action := in.request.Action()
 	file := configFile{Variables: map[string]block{}, Outputs: map[string]block{}}
@@ -103,10 +100,7 @@ func (in Inputs) Overrides() []byte {
 	}
 	tainted := reachedFrom(secret, action.blocks())
 	for _, name := range action.outputBlocks() {
-		switch {
-		case in.request.Binding && !isNull(in.request.Details[name].Value) && named(in.request.Service.Provision.Outputs, name) != nil:
-			file.Outputs[name] = fromInstance(name)
-		case in.request.Binding || tainted["output."+name]:
+		if in.request.Binding || tainted["output."+name] {
 			file.Outputs[name] = block{Sensitive: true}
 		}
 	}

@@ -253,7 +253,7 @@ bind:
   template: |
     variable "host" {}
     variable "key" {}
-    output "host" { value = "loses" }
+    output "host" { value = "wins" }
     output "user" { value = "u" }
 `, "small")
 	in, _ := catalog.Resolve(o.Trial(nil, catalog.Settings{}), nil, true)
@@ -268,5 +268,8 @@ bind:
 	require.Empty(t, mistakes)
 	assert.Equal(t, `"h/orders/id/s" ["k"] 1 `, fmt.Sprintf("%s %s %s %s", in.Values["host"], in.Values["key"], in.Values["nodes"], in.Values["tier"]))
 	assert.JSONEq(t, `{"variable": {"key": {"sensitive": true}},
-		"output": {"host": {"sensitive": true, "value": "${var.tfbot_instance.host}"}, "user": {"sensitive": true}}}`, string(in.Overrides()))
+		"output": {"host": {"sensitive": true}, "user": {"sensitive": true}}}`, string(in.Overrides()))
+	added := string(o.Bound().Module()["tfbot_service.tf.json"])
+	assert.Contains(t, added, "var.tfbot_instance.key")
+	assert.NotContains(t, added, "var.tfbot_instance.host", "the binding's own output wins")
 }
