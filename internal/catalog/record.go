@@ -27,15 +27,17 @@ const (
 //
 //	id                       its UUID
 //	service, plan            the IDs that it was applied with; "service" ends in "/bind" for a binding
+//	instance                 for a binding, the UUID of its instance
 //	fixed/INPUT              the JSON of a prohibit_update input
 //	drawn/INPUT/FUNCTION/N   the result of that input's Nth call of a function; for rand.base64, a seed
 type Record map[string]string
 
 const (
-	idKey      = "id"
-	serviceKey = "service"
-	planKey    = "plan"
-	fixedKey   = "fixed/"
+	idKey       = "id"
+	serviceKey  = "service"
+	planKey     = "plan"
+	instanceKey = "instance"
+	fixedKey    = "fixed/"
 )
 
 func drawKey(input, function string, n int) string {
@@ -115,6 +117,9 @@ func (o Order) CheckUpdate(was, now Record, shown func(input string) bool) (mist
 	if changed(serviceKey) {
 		refuse("this workspace is not %s, and cannot become that; undo the change, or %s", o.what(), anew)
 		return mistakes
+	}
+	if changed(instanceKey) {
+		refuse("this binding was made for another instance than %q, and would leave there what it made; undo the change, or %s", o.Instance, anew)
 	}
 	if changed(planKey) && !o.Binding && !o.Service.PlanUpdateable {
 		old := cmp.Or(o.Service.Plan(was[planKey]), &Plan{Name: was[planKey]})

@@ -90,6 +90,9 @@ func Resolve(request Request, applied Record, update bool) (Inputs, []Mistake) {
 		return in, r.mistakes
 	}
 	terms := r.Terms(in.Values)
+	if r.Binding {
+		terms[instanceKey], _ = r.ids()
+	}
 	for key, term := range terms {
 		r.remember(key, term, slices.ContainsFunc(in.Secret, func(name string) bool { return key == fixedKey+name }))
 	}

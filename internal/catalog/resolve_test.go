@@ -229,6 +229,19 @@ func TestUpdates(t *testing.T) {
 	}
 }
 
+func TestABindingStaysWithItsInstance(t *testing.T) {
+	bind := func(name, id string, state catalog.Record) (catalog.Inputs, []catalog.Mistake) {
+		request := order(t, checked, "small").Bound().Trial(nil, catalog.Settings{})
+		request.Instance, request.Details = name, run.Outputs{catalog.IDOutput: {Value: []byte(id)}}
+		return catalog.Resolve(request, state, true)
+	}
+	in, _ := bind("orders", `"1"`, nil)
+	_, mistakes := bind("renamed", `"1"`, applied(t, in))
+	assert.Empty(t, mistakes)
+	_, mistakes = bind("other", `"2"`, applied(t, in))
+	assert.Contains(t, messages(mistakes), `made for another instance than "other"`)
+}
+
 func TestWhatIsSensitive(t *testing.T) {
 	o := order(t, head+plans+`provision:
   computed_inputs: [{name: key, default: "${rand.base64(8)}"}, {name: unused, default: x}]
