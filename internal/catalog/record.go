@@ -38,6 +38,7 @@ const (
 	planKey     = "plan"
 	instanceKey = "instance"
 	fixedKey    = "fixed/"
+	secretKey   = "secret/" // not stored: RecordIn puts it before each key of SecretsOutput
 )
 
 func drawKey(input, function string, n int) string {
@@ -82,8 +83,14 @@ func (a *Action) Draw(stored Record, now time.Time, counter *int64) Record {
 func RecordIn(outputs run.Outputs) (Record, error) {
 	record := Record{}
 	for _, name := range []string{RecordOutput, SecretsOutput} {
-		if data := outputs[name].Value; !isNull(data) && json.Unmarshal(data, &record) != nil {
+		var part Record
+		if data := outputs[name].Value; !isNull(data) && json.Unmarshal(data, &part) != nil {
 			return nil, fmt.Errorf("the state's output %s is not as tfbot wrote it", name)
+		}
+		for key, text := range part {
+			if record[key] = text; name == SecretsOutput {
+				record[secretKey+key] = "true"
+			}
 		}
 	}
 	if id, found := textOf(outputs[IDOutput].Value); found {
@@ -129,7 +136,7 @@ func (o Order) CheckUpdate(was, now Record, shown func(input string) bool) (mist
 		key := fixedKey + input.Name
 		switch {
 		case !input.ProhibitUpdate || !changed(key):
-		case shown(input.Name):
+		case shown(input.Name) && was[secretKey+key] == "":
 			mistakes = append(mistakes, paramMistake(input.Name, "it cannot change from %.200s to %.200s (prohibit_update); set it as it was, or %s", was[key], now[key], anew))
 		default:
 			mistakes = append(mistakes, paramMistake(input.Name, "it cannot change (prohibit_update); set it as it was, or %s", anew))

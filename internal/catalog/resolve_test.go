@@ -229,6 +229,15 @@ func TestUpdates(t *testing.T) {
 	}
 }
 
+func TestARefusedUpdateDoesNotQuoteWhatWasSecret(t *testing.T) {
+	request := order(t, checked, "small").Trial(values(t, `{"topic": "a"}`), catalog.Settings{})
+	request.Params["zone"] = run.Output{Value: []byte(`"1"`), Sensitive: true}
+	in, _ := catalog.Resolve(request, nil, true)
+	delete(request.Params, "zone")
+	_, mistakes := catalog.Resolve(request, applied(t, in), true)
+	assert.Contains(t, messages(mistakes), "params.zone: it cannot change (prohibit_update)")
+}
+
 func TestABindingStaysWithItsInstance(t *testing.T) {
 	bind := func(name, id string, state catalog.Record) (catalog.Inputs, []catalog.Mistake) {
 		request := order(t, checked, "small").Bound().Trial(nil, catalog.Settings{})
