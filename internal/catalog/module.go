@@ -50,10 +50,9 @@ func (o Order) Module() Files {
 	added := configFile{
 		Variables: map[string]block{IDOutput: {}, RecordOutput: {}, SecretsOutput: {Sensitive: true}},
 		Outputs: map[string]block{
-			IDOutput: {Value: "${var." + IDOutput + "}"},
-			// An apply that fails leaves the record as it was, so that a parameter which was wrong can still be corrected.
-			RecordOutput:  {Value: "${var." + RecordOutput + "}", DependsOn: made},
-			SecretsOutput: {Value: "${var." + SecretsOutput + "}", DependsOn: made, Sensitive: true},
+			IDOutput:      {Value: "${var." + IDOutput + "}"},
+			RecordOutput:  {Value: "${var." + RecordOutput + "}", DependsOn: made}, // see lateRecord
+			SecretsOutput: {Value: "${var." + SecretsOutput + "}", Sensitive: true},
 		},
 	}
 	if o.Binding {
@@ -87,8 +86,12 @@ func (in Inputs) VarFile() []byte {
 	return indent(values)
 }
 
+// lateRecord is the record of an order's first apply. Terraform saves an output that is known at plan even if the
+// apply fails. This one is unknown until all resources are made, so a parameter that was wrong can still be corrected.
+const lateRecord = `${timestamp() == "" ? null : var.` + RecordOutput + `}`
+
 // Overrides is the content of OverridesFile. It makes sensitive the secret inputs, each output that may come of them,
-// and all of a binding's outputs.
+// and all of a binding's outputs. It also holds back the first record.
 func (in Inputs) Overrides() []byte {
 	action := in.request.Action()
 	file := configFile{Variables: map[string]block{}, Outputs: map[string]block{}}
@@ -103,6 +106,9 @@ func (in Inputs) Overrides() []byte {
 		if in.request.Binding || tainted["output."+name] {
 			file.Outputs[name] = block{Sensitive: true}
 		}
+	}
+	if !in.recorded {
+		file.Outputs[RecordOutput] = block{Value: lateRecord}
 	}
 	return indent(file)
 }

@@ -55,6 +55,7 @@ type Inputs struct {
 
 	request         Request
 	record, secrets Record
+	recorded        bool // the state has a record, so an apply has reached all resources
 }
 
 type resolver struct {
@@ -80,7 +81,7 @@ func Resolve(request Request, applied Record, update bool) (Inputs, []Mistake) {
 		r.describeRequest()
 		r.merge()
 	}
-	in := Inputs{Values: Values{}, request: request, record: r.record, secrets: r.secrets}
+	in := Inputs{Values: Values{}, request: request, record: r.record, secrets: r.secrets, recorded: applied[serviceKey] != ""}
 	for name, input := range r.inputs {
 		if in.Values[name] = input.json; input.secret {
 			in.Secret = append(in.Secret, name)
@@ -96,7 +97,7 @@ func Resolve(request Request, applied Record, update bool) (Inputs, []Mistake) {
 	for key, term := range terms {
 		r.remember(key, term, slices.ContainsFunc(in.Secret, func(name string) bool { return key == fixedKey+name }))
 	}
-	if update {
+	if update && in.recorded {
 		r.mistakes = r.CheckUpdate(applied, terms, func(name string) bool { return !r.inputs[name].secret })
 	}
 	return in, r.mistakes

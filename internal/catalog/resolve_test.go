@@ -279,6 +279,8 @@ bind:
     output "user" { value = "u" }
 `, "small")
 	in, _ := catalog.Resolve(o.Trial(nil, catalog.Settings{}), nil, true)
+	assert.Contains(t, string(in.Overrides()), "timestamp()", "the first record is unknown at plan, or a failed apply would save it")
+	in, _ = catalog.Resolve(o.Trial(nil, catalog.Settings{}), applied(t, in), true)
 	assert.JSONEq(t, `{"variable": {"key": {"sensitive": true}}, "output": {"key": {"sensitive": true}}}`, string(in.Overrides()))
 	variables := values(t, string(in.VarFile()))
 	assert.JSONEq(t, "null", string(variables["unset"]))
@@ -286,7 +288,8 @@ bind:
 
 	request := o.Bound().Trial(nil, catalog.Settings{})
 	request.Details = run.Outputs{catalog.IDOutput: {Value: []byte(`"id"`)}, "host": {Value: []byte(`"h"`)}, "key": {Value: []byte(`["k"]`), Sensitive: true}}
-	in, mistakes := catalog.Resolve(request, nil, true)
+	in, _ = catalog.Resolve(request, nil, true)
+	in, mistakes := catalog.Resolve(request, applied(t, in), true)
 	require.Empty(t, mistakes)
 	assert.Equal(t, `"h/orders/id/s" ["k"] 1 `, fmt.Sprintf("%s %s %s %s", in.Values["host"], in.Values["key"], in.Values["nodes"], in.Values["tier"]))
 	assert.JSONEq(t, `{"variable": {"key": {"sensitive": true}},
