@@ -161,9 +161,18 @@ func SensitiveInState(stateFile []byte) []string {
 			s.add(fields["value"])
 		}
 	}
+	outputs := strings.Join(s.Values, "\n")
 	for _, resource := range state["resources"].children() {
-		for _, instance := range resource.children()["instances"].children() {
+		described := resource.children()
+		kind, _ := described["type"].text()
+		for _, instance := range described["instances"].children() {
 			fields := instance.children()
+			// Modules older than random_password make passwords with this, and the provider does not mark them.
+			if kind == "random_string" {
+				if result, _ := fields["attributes"].children()["result"].text(); result != "" && strings.Contains(outputs, result) {
+					s.Values = append(s.Values, result)
+				}
+			}
 			for _, path := range fields["sensitive_attributes"].children() {
 				s.add(follow(fields["attributes"], path))
 			}

@@ -22,6 +22,12 @@ func TestSensitiveInState(t *testing.T) {
 	assert.Empty(t, engine.SensitiveInState([]byte("not a state")))
 }
 
+func TestARandomStringInASensitiveOutputIsSensitive(t *testing.T) {
+	assert.ElementsMatch(t, []string{"smtp://me:hunter2@host", "hunter2"}, engine.SensitiveInState([]byte(`{
+		"outputs": {"uri": {"value": "smtp://me:hunter2@host", "sensitive": true}, "name": {"value": "db-suffix"}},
+		"resources": [{"type": "random_string", "instances": [{"attributes": {"result": "hunter2"}}, {"attributes": {"result": "suffix"}}]}]}`)))
+}
+
 func TestSensitiveInPlan(t *testing.T) {
 	found := engine.SensitiveInPlan([]byte(`{
 		"variables": {"a": {"value": "given"}, "b": {"value": "public"}},
