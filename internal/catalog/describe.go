@@ -35,14 +35,13 @@ func (s *Service) Describe() string {
 			}
 		}
 	}
-	credentials := slices.DeleteFunc(slices.Clone(s.Bind.Outputs), func(v Variable) bool { return named(s.Provision.Outputs, v.Name) != nil })
 	for _, part := range []struct {
 		title     string
 		variables []Variable
 		inputs    bool
 	}{
 		{"Parameters", s.Provision.UserInputs, true}, {"Outputs", s.Provision.Outputs, false},
-		{"Parameters of a binding", s.Bind.UserInputs, true}, {"Outputs of a binding, besides the instance's (all sensitive)", credentials, false},
+		{"Parameters of a binding", s.Bind.UserInputs, true}, {"Outputs of a binding, besides the instance's (all sensitive)", s.Bind.Outputs, false},
 	} {
 		if len(part.variables) > 0 {
 			line("\n%s", part.title)

@@ -224,3 +224,9 @@ provision:
 					"update": {"parameters": {`+schema+`, "properties": {`+size+`}}}},
 				"service_binding": {"create": {"parameters": {`+schema+`, "properties": {}}}}}}]}]}`, string(got))
 }
+
+func TestDescribeListsABindingsOwnOutputThatClashes(t *testing.T) {
+	action := `{template: 'output "user" { value = "u" }', outputs: [{field_name: user, details: %s}]}`
+	s := service(t, head+plans+fmt.Sprintf("provision: "+action+"\nbind: "+action, "Administrator", "Application"))
+	assert.Contains(t, s.Describe(), "Application")
+}
