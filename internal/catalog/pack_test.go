@@ -230,3 +230,13 @@ func TestDescribeListsABindingsOwnOutputThatClashes(t *testing.T) {
 	s := service(t, head+plans+fmt.Sprintf("provision: "+action+"\nbind: "+action, "Administrator", "Application"))
 	assert.Contains(t, s.Describe(), "Application")
 }
+
+func TestAnExampleWithoutItsPlan(t *testing.T) {
+	const rest = "provision: {template: 'locals {}'}\nexamples: [{name: E, description: E, plan_id: elsewhere}]\n"
+	for definition, warning := range map[string]bool{head + rest: true, head + plans + rest: false} {
+		s := service(t, definition)
+		problems := s.Rehearse(s.Examples[0], catalog.Settings{}, catalog.Settings{}).Problems
+		require.Len(t, problems, 1)
+		assert.Equal(t, warning, problems[0].Warning)
+	}
+}

@@ -67,7 +67,8 @@ func (s *Service) Rehearse(example Example, provision, bind Settings) (r Rehears
 	}
 	order, err := s.Order(example.PlanID, "example")
 	if err != nil {
-		r.Problems = []run.Problem{{Path: s.Path, Line: example.Place.Line, Message: example.Place.Field + ".plan_id: no plan has this ID"}}
+		// A broker's operator can add plans, so a definition may have examples and no plans at all.
+		r.Problems = []run.Problem{{Path: s.Path, Line: example.Place.Line, Warning: len(s.Plans) == 0, Message: example.Place.Field + ".plan_id: no plan has this ID"}}
 		return r
 	}
 	var mistakes []Mistake
