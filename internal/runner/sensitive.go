@@ -118,7 +118,7 @@ func (s *session) learnFromApply() {
 // The progress before them is passed on as it comes.
 var (
 	planValues  = regexp.MustCompile(`used the selected providers|the following actions|Objects have changed|Changes to Outputs:|Error: |Warning: `)
-	applyValues = regexp.MustCompile(`Provisioning with|Outputs:|Error: |Warning: `)
+	applyValues = regexp.MustCompile(`random_string\.|Provisioning with|Outputs:|Error: |Warning: `)
 )
 
 const (

@@ -106,3 +106,9 @@ func TestHoldbackPassesNoValueAndLosesNothing(t *testing.T) {
 		assert.Equal(t, text, passed+string(back.rest()))
 	})
 }
+
+func TestAnApplysLogIsHeldFromARandomString(t *testing.T) {
+	const before = "a.b: Creating...\n"
+	back := holdback{from: applyValues}
+	assert.Equal(t, before, string(back.filter([]byte(before+"random_string.password: Creation complete after 0s [id=hunter2]\n"))))
+}
