@@ -41,7 +41,7 @@ func (s *Service) Describe() string {
 		inputs    bool
 	}{
 		{"Parameters", s.Provision.UserInputs, true}, {"Outputs", s.Provision.Outputs, false},
-		{"Parameters of a binding", s.Bind.UserInputs, true}, {"Outputs of a binding, besides the instance's (all sensitive)", s.Bind.Outputs, false},
+		{"Parameters of a binding", s.Bind.UserInputs, true}, {"Outputs of a binding, which also has the instance's (all sensitive)", s.Bind.Outputs, false},
 	} {
 		if len(part.variables) > 0 {
 			line("\n%s", part.title)

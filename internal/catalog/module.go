@@ -58,9 +58,8 @@ func (o Order) Module() Files {
 	if o.Binding {
 		added.Variables[detailsVariable] = block{Sensitive: true}
 		for _, output := range o.Service.Provision.Outputs {
-			// The binding's own wins: an instance's username and password are often the administrator's.
 			if !slices.Contains(o.Service.Bind.outputBlocks(), output.Name) {
-				added.Outputs[output.Name] = block{Value: fmt.Sprintf("${var.%s.%s}", detailsVariable, output.Name), Sensitive: true}
+				added.Outputs[output.Name] = fromInstance(output.Name)
 			}
 		}
 	}
@@ -69,6 +68,25 @@ func (o Order) Module() Files {
 		files[t.Name] = []byte(t.Text)
 	}
 	return files
+}
+
+func fromInstance(output string) block {
+	return block{Value: fmt.Sprintf("${var.%s.%s}", detailsVariable, output), Sensitive: true}
+}
+
+// clashesLost lists those of a binding's outputs that give way to its instance's of the same name. None does if one of
+// the instance's is sensitive or withheld: its username and password are then the administrator's, and the binding has made its own.
+func (r Request) clashesLost() (names []string) {
+	for _, own := range r.Service.Bind.Outputs {
+		if named(r.Service.Provision.Outputs, own.Name) == nil {
+			continue
+		}
+		if theirs := r.Details[own.Name]; theirs.Sensitive || isNull(theirs.Value) {
+			return nil
+		}
+		names = append(names, own.Name)
+	}
+	return names
 }
 
 // VarFile has a value for each variable of the module, in JSON. Those that nothing has set are null.
@@ -106,6 +124,9 @@ func (in Inputs) Overrides() []byte {
 		if in.request.Binding || tainted["output."+name] {
 			file.Outputs[name] = block{Sensitive: true}
 		}
+	}
+	for _, name := range in.request.clashesLost() {
+		file.Outputs[name] = fromInstance(name)
 	}
 	if !in.recorded {
 		file.Outputs[RecordOutput] = block{Value: lateRecord}

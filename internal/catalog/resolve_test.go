@@ -275,7 +275,7 @@ bind:
   template: |
     variable "host" {}
     variable "key" {}
-    output "host" { value = "wins" }
+    output "host" { value = "own" }
     output "user" { value = "u" }
 `, "small")
 	in, _ := catalog.Resolve(o.Trial(nil, catalog.Settings{}), nil, true)
@@ -293,8 +293,10 @@ bind:
 	require.Empty(t, mistakes)
 	assert.Equal(t, `"h/orders/id/s" ["k"] 1 `, fmt.Sprintf("%s %s %s %s", in.Values["host"], in.Values["key"], in.Values["nodes"], in.Values["tier"]))
 	assert.JSONEq(t, `{"variable": {"key": {"sensitive": true}},
-		"output": {"host": {"sensitive": true}, "user": {"sensitive": true}}}`, string(in.Overrides()))
-	added := string(o.Bound().Module()["tfbot_service.tf.json"])
-	assert.Contains(t, added, "var.tfbot_instance.key")
-	assert.NotContains(t, added, "var.tfbot_instance.host", "the binding's own output wins")
+		"output": {"host": {"sensitive": true, "value": "${var.tfbot_instance.host}"}, "user": {"sensitive": true}}}`, string(in.Overrides()))
+	assert.Contains(t, string(o.Bound().Module()["tfbot_service.tf.json"]), "var.tfbot_instance.key")
+
+	request.Details["host"] = run.Output{Value: []byte(`"h"`), Sensitive: true}
+	in, _ = catalog.Resolve(request, nil, true)
+	assert.NotContains(t, string(in.Overrides()), "var.tfbot_instance", "an instance's secret never replaces the binding's own")
 }
