@@ -1,0 +1,110 @@
+package tunnel
+
+import (
+	"context"
+	"crypto/subtle"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+)
+
+const maxHead = 64 << 10
+
+// readHead reads a request or a response up to its body, and not a byte more.
+func readHead(r io.Reader) (string, error) {
+	var head strings.Builder
+	for next := make([]byte, 1); head.Len() < maxHead; {
+		if _, err := io.ReadFull(r, next); err != nil {
+			return "", err
+		}
+		if head.WriteByte(next[0]); strings.HasSuffix(head.String(), "\n\r\n") || strings.HasSuffix(head.String(), "\n\n") {
+			return head.String(), nil
+		}
+	}
+	return "", errors.New("the headers are longer than the limit of 64 KB")
+}
+
+func firstLine(head string) string {
+	line, _, _ := strings.Cut(head, "\n")
+	return strings.TrimSpace(line)
+}
+
+// serveHTTP checks the password of a connection's first request, and hands the request to the far proxy without it.
+func (t *Tunnel) serveHTTP(client net.Conn) (io.ReadWriteCloser, error) {
+	var head string
+	if within(t.life, t.spec.Timeout, client, func() (err error) { head, err = readHead(client); return err }) != nil {
+		return nil, nil //nolint:nilerr // the client's own doing
+	}
+	refuse := func(status string, why error) (io.ReadWriteCloser, error) {
+		_, _ = fmt.Fprintf(client, "HTTP/1.1 %s\r\nProxy-Authenticate: Basic realm=\"tfbot\"\r\nContent-Length: 0\r\nConnection: close\r\n\r\n", status)
+		return nil, why
+	}
+	head, admitted := t.takePassword(head)
+	if !admitted {
+		return refuse("407 Proxy Authentication Required", nil) // some clients ask first without it
+	}
+	far, err := t.link.dial(t.life)
+	if err != nil {
+		return refuse("502 Bad Gateway", err)
+	}
+	target, connects := strings.CutPrefix(firstLine(head), "CONNECT ")
+	if !connects {
+		_, _ = io.WriteString(far, head) // the copy that follows meets the same error
+		return far, nil
+	}
+	target, _, _ = strings.Cut(target, " ")
+	if err := t.connectHTTP(t.life, far, target); err != nil {
+		_ = far.Close()
+		return refuse("502 Bad Gateway", err)
+	}
+	_, _ = io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n")
+	return far, nil
+}
+
+func (t *Tunnel) takePassword(head string) (rest string, admitted bool) {
+	want := base64.StdEncoding.EncodeToString([]byte(Username + ":" + t.Password))
+	var kept strings.Builder
+	for line := range strings.Lines(head) {
+		if name, value, _ := strings.Cut(line, ":"); strings.EqualFold(name, "Proxy-Authorization") {
+			scheme, given, _ := strings.Cut(strings.TrimSpace(value), " ")
+			admitted = strings.EqualFold(scheme, "Basic") && subtle.ConstantTimeCompare([]byte(given), []byte(want)) == 1
+		} else {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String(), admitted
+}
+
+// askHTTP returns the status of the far proxy's answer, such as "200 OK".
+func (t *Tunnel) askHTTP(ctx context.Context, far io.ReadWriteCloser, request string) (status string, err error) {
+	var head string
+	err = within(ctx, t.spec.Timeout, far, func() error {
+		_, err := io.WriteString(far, request)
+		if err == nil {
+			head, err = readHead(far)
+		}
+		return err
+	})
+	version, status, _ := strings.Cut(firstLine(head), " ")
+	if err == nil && !strings.HasPrefix(version, "HTTP/") {
+		err = errors.New("it speaks another protocol")
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s does not answer as an HTTP proxy: %w", t.link.far(), err)
+	}
+	return status, nil
+}
+
+func (t *Tunnel) connectHTTP(ctx context.Context, far io.ReadWriteCloser, address string) error {
+	status, err := t.askHTTP(ctx, far, fmt.Sprintf("CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n", address))
+	if err != nil {
+		return fmt.Errorf("asked for %.260q, %w", address, err)
+	}
+	if !strings.HasPrefix(status, "2") {
+		return fmt.Errorf("the proxy at %s cannot reach %.260q: it answers %.100q", t.link.far(), address, status)
+	}
+	return nil
+}
