@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -20,7 +21,7 @@ type entry struct {
 	ownRefs map[string]Ref
 }
 
-var reservedKeys = []string{"tunnels", "drift", "engineVersion"}
+var reservedKeys = []string{"drift", "engineVersion"}
 
 // settings reads the keys that an entry and defaults have in common.
 func (p *parser) settings(e *entry) readers {
@@ -37,6 +38,7 @@ func (p *parser) settings(e *entry) readers {
 		"outputs":            func(n *yaml.Node) { p.outputs(n, e) },
 		"backend":            func(n *yaml.Node) { p.useBackend(n, e) },
 		"providers":          func(n *yaml.Node) { p.useProviders(n, e) },
+		"tunnels":            func(n *yaml.Node) { e.Tunnels = p.tunnels(n) },
 		"migrate":            func(n *yaml.Node) { e.Migrate = p.Boolean(n, "migrate") },
 		"env":                func(n *yaml.Node) { e.Env = overlay(e.Env, p.env(n)) },
 		"tasks":              func(n *yaml.Node) { e.Tasks = overlay(e.Tasks, p.tasks(n)) },
@@ -134,6 +136,23 @@ func (p *parser) engine(n *yaml.Node) string {
 		return ""
 	}
 	return p.oneOf(n, "engine", "terraform", "tofu")
+}
+
+// TunnelName matches what can be part of a variable's name.
+var TunnelName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,63}$`)
+
+func (p *parser) tunnels(n *yaml.Node) (names []string) {
+	p.list(n, "tunnels", func(n *yaml.Node, what string) string {
+		if n.Kind == yaml.MappingNode {
+			p.Fail(n, "tunnels takes names; the tunnels themselves are defined in the operator's file")
+		} else if name := p.word(n, what); name != "" && !TunnelName.MatchString(name) {
+			p.Fail(n, "a tunnel cannot be named %q; names have letters, digits, - and _", name)
+		} else if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+		return ""
+	})
+	return names
 }
 
 var badBranch = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|^[-/]|/$`)

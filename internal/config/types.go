@@ -53,6 +53,7 @@ type Workspace struct {
 	Outputs   Outputs        `json:"outputs,omitzero"`
 	Backend   *Block         `json:"backend,omitempty"` // with {workspace} filled in, once the name is final
 	Providers []Block        `json:"providers,omitempty"`
+	Tunnels   []string       `json:"tunnels,omitempty"`
 	Migrate   bool           `json:"migrate,omitempty"`
 
 	Rules Rules `json:"rules"`

@@ -30,6 +30,9 @@ func (w *work) equip(ctx context.Context, job *runner.Job) error {
 	if err != nil {
 		return err
 	}
+	if job.Tunnels, err = w.Operator.Tunnels(w.job.repo, job.Workspace); err != nil && job.Op != runner.OpRecover {
+		return err
+	}
 	identity := oidc.Identity{
 		Repo: w.job.repo, Workspace: job.Workspace.Name, Stage: string(stage), Run: w.run.ID, Commit: job.Head, Pull: job.Pull,
 	}

@@ -31,12 +31,7 @@ func (p *parser) catalog(node *yaml.Node) (g catalogGrant) {
 
 func (p *parser) settings(n *yaml.Node) map[string]source {
 	settings := map[string]source{}
-	p.pairs(n, func(key, value *yaml.Node) {
-		from := p.source(value, false)
-		if settings[key.Value] = from; from.audience != "" {
-			p.fail(value.Line, "a token would be frozen into the plan; give it to tasks, under env or files")
-		}
-	})
+	p.pairs(n, func(key, value *yaml.Node) { settings[key.Value] = p.stored(value, false) })
 	return settings
 }
 

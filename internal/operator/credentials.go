@@ -178,15 +178,26 @@ func (f *File) Audiences() []string {
 
 func (f *File) collect(field func(source) string) []string {
 	var found []string
-	for _, r := range f.all() {
-		for _, s := range r.sources() {
-			if value := field(s); value != "" {
-				found = append(found, value)
-			}
+	for _, s := range f.sources() {
+		if value := field(s); value != "" {
+			found = append(found, value)
 		}
 	}
 	slices.Sort(found)
 	return slices.Compact(found)
+}
+
+func (f *File) sources() (all []source) {
+	if f == nil {
+		return nil
+	}
+	for _, r := range f.rules {
+		all = append(all, r.sources()...)
+	}
+	for _, entry := range f.tunnels {
+		all = slices.AppendSeq(append(all, entry.key), maps.Values(entry.env))
+	}
+	return all
 }
 
 func (r rule) sources() (all []source) {

@@ -17,7 +17,8 @@ import (
 
 // File is a valid operator's file. A nil File is an empty one.
 type File struct {
-	rules []rule
+	rules   []rule
+	tunnels map[string]tunnelEntry
 }
 
 type rule struct {
@@ -32,6 +33,7 @@ type rule struct {
 	by            []string
 	overriders    []string
 	modules       []string
+	tunnels       []string
 	scripts       *bool
 	replaceBodies *bool
 }

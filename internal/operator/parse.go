@@ -30,15 +30,18 @@ func Load(path string) (*File, error) {
 func Parse(data []byte, lookup func(name string) (string, bool)) (*File, error) {
 	p, file := &parser{lookup: lookup}, &File{}
 	if root := p.document(data); root != nil {
-		p.fields(root, fields{"rules": func(n *yaml.Node) {
-			if n.Kind != yaml.SequenceNode {
-				p.fail(n.Line, "expected a list of rules, each starting with -")
-				return
+		var rules *yaml.Node
+		p.fields(root, fields{
+			"rules":   func(n *yaml.Node) { rules = n },
+			"tunnels": func(n *yaml.Node) { file.tunnels = p.tunnels(n) },
+		})
+		if rules != nil && rules.Kind != yaml.SequenceNode {
+			p.fail(rules.Line, "expected a list of rules, each starting with -")
+		} else if rules != nil {
+			for _, item := range rules.Content {
+				file.rules = append(file.rules, p.rule(follow(item), file.tunnels))
 			}
-			for _, item := range n.Content {
-				file.rules = append(file.rules, p.rule(follow(item)))
-			}
-		}})
+		}
 	}
 	if err := p.err(); err != nil {
 		return nil, err
@@ -46,7 +49,7 @@ func Parse(data []byte, lookup func(name string) (string, bool)) (*File, error) 
 	return file, nil
 }
 
-func (p *parser) rule(node *yaml.Node) rule {
+func (p *parser) rule(node *yaml.Node, tunnels map[string]tunnelEntry) rule {
 	var r rule
 	known := fields{
 		"repos":         func(n *yaml.Node) { r.repos = p.list(n, p.repoGlob) },
@@ -59,6 +62,11 @@ func (p *parser) rule(node *yaml.Node) rule {
 		"modules":       func(n *yaml.Node) { r.modules = p.list(n, p.repoGlob) },
 		"scripts":       func(n *yaml.Node) { r.scripts = p.flag(n) },
 		"replaceBodies": func(n *yaml.Node) { r.replaceBodies = p.flag(n) },
+		"tunnels": func(n *yaml.Node) {
+			r.tunnels = p.list(n, func(n *yaml.Node) string {
+				return p.word(n, func(name string) bool { return tunnels[name].Name != "" }, "the name of one of the tunnels at the top of this file")
+			})
+		},
 		"gates": func(n *yaml.Node) {
 			p.fields(n, fields{
 				"approvals": func(n *yaml.Node) {
@@ -131,6 +139,15 @@ func (p *parser) source(node *yaml.Node, asFile bool) source {
 		if _, err := s.read(nil); err != nil {
 			p.fail(node.Line, err.Error())
 		}
+	}
+	return s
+}
+
+// stored reads a value that cannot be a token, since those are made for a run's tasks.
+func (p *parser) stored(node *yaml.Node, asFile bool) source {
+	s := p.source(node, asFile)
+	if s.audience != "" {
+		p.fail(node.Line, "a token can be given only to tasks, under a rule's env or files")
 	}
 	return s
 }

@@ -14,15 +14,18 @@ import (
 	"tfbot/internal/engine"
 	"tfbot/internal/git"
 	"tfbot/internal/run"
+	"tfbot/internal/tunnel"
 )
 
 // env is the environment of the current task. The workspace overrides the server, $TFBOT_ENV the workspace, and
 // what the bot relies on overrides them all.
 func (s *session) env() engine.Env {
 	env := s.fetchEnv()
+	maps.Copy(env, tunnel.Variables(s.job.Openings))
 	maps.Copy(env, s.job.Workspace.Env)
 	maps.Copy(env, s.carried.Env)
 	maps.Copy(env, s.job.Workspace.Tasks[s.task.For(s.job.Destroy)].Env)
+	s.expandTunnels(env)
 	delete(env, "TF_DATA_DIR") // outside the module, it would not reach the apply
 	delete(env, "TF_WORKSPACE")
 	if state := s.job.State; state != nil {

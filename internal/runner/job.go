@@ -8,6 +8,7 @@ import (
 	"tfbot/internal/catalog"
 	"tfbot/internal/config"
 	"tfbot/internal/run"
+	"tfbot/internal/tunnel"
 )
 
 // Op is what a job does.
@@ -53,6 +54,10 @@ type Job struct {
 	// the variable that its key names holds that path. Contents are masked, and removed when the job ends.
 	Files    map[string][]byte `json:"files,omitempty"`
 	Readable []string          `json:"readable,omitempty"` // more paths that the tasks may read
+
+	// Tunnels are opened before the runner starts. It is told only their Openings.
+	Tunnels  []tunnel.Spec    `json:"-"`
+	Openings []tunnel.Opening `json:"openings,omitempty"`
 
 	GitHubURL   string     `json:"githubURL"`
 	GitHubToken string     `json:"githubToken,omitempty"` // for fetching from that host alone

@@ -42,6 +42,10 @@ func serve() error {
 		return fmt.Errorf("reading the job: %w", err)
 	}
 
+	if len(first.Job.Openings) > 0 {
+		syscall.CloseOnExec(tunnelsFD)
+	}
+
 	attended, orphan := context.WithCancel(context.Background())
 	defer orphan()
 	ctx, cancel := context.WithCancel(attended)
@@ -59,6 +63,9 @@ func serve() error {
 		mu.Lock()
 		defer mu.Unlock()
 		return replies.Encode(r)
+	}
+	if len(first.Tunnels) > 0 {
+		return keepTunnels(attended, first.Tunnels, send)
 	}
 	// A dead server must not stop Terraform from writing, and so from saving.
 	s := newSession(attended, first, func(event run.Event) { _ = send(reply{Event: event}) })

@@ -173,6 +173,9 @@ func (s *session) finish(ctx context.Context, d *draft) (*run.Plan, error) {
 	if err := s.render(ctx, d); err != nil {
 		return nil, err
 	}
+	if err := s.checkNotFrozen(d.json); err != nil {
+		return nil, err
+	}
 	summary, err := engine.Summarize(d.json, s.job.Options.RefreshOnly)
 	if err != nil {
 		return nil, err

@@ -9,11 +9,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
 	"tfbot/internal/run"
 	"tfbot/internal/sandbox"
+	"tfbot/internal/tunnel"
 )
 
 // Subcommand is the argument with which the binary runs itself as a runner.
@@ -22,9 +24,11 @@ const Subcommand = "runner"
 const defaultGrace = 10 * time.Minute
 
 // The child reads requests from the first of its extra files, and writes replies to the second.
+// The third, which it only holds, keeps its tunnels open.
 const (
 	requestsFD = 3
 	repliesFD  = 4
+	tunnelsFD  = 5
 )
 
 // A request starts the job, and a second one cancels it. If the pipe closes instead, the server has died.
@@ -32,6 +36,7 @@ type request struct {
 	Job     Job
 	Grace   time.Duration
 	Sandbox *sandbox.Policy
+	Tunnels []tunnel.Spec // if set, there is no job, and the child is a keeper
 }
 
 // A reply is an event or, last of all, the result.
@@ -39,6 +44,10 @@ type reply struct {
 	Event  run.Event
 	Done   bool
 	Result Result
+
+	// Of a keeper.
+	Openings []tunnel.Opening
+	Faults   []string
 }
 
 // Process runs each job in a child process.
@@ -47,6 +56,8 @@ type Process struct {
 	Grace      time.Duration // from interrupting an apply to killing it; 10 minutes if zero
 	// Sandbox has the readable and the private paths of every job. If it is nil, tasks are not confined.
 	Sandbox *sandbox.Policy
+	// TunnelEnv is the environment in which tunnels are opened, and their programs run.
+	TunnelEnv []string
 }
 
 // Run runs a job, and calls emit with its events, one at a time. Cancelling ctx interrupts the tasks once, and
@@ -55,7 +66,14 @@ func (p Process) Run(ctx context.Context, job Job, emit func(run.Event)) (Result
 	if !filepath.IsAbs(job.Dir) {
 		return Result{}, fmt.Errorf("a job needs an absolute directory, not %q", job.Dir)
 	}
-	child, err := p.start(context.WithoutCancel(ctx))
+	if len(job.Tunnels) > 0 {
+		return p.runWithTunnels(ctx, job, emit)
+	}
+	return p.run(ctx, job, emit)
+}
+
+func (p Process) run(ctx context.Context, job Job, emit func(run.Event), held ...*os.File) (Result, error) {
+	child, err := p.start(context.WithoutCancel(ctx), nil, held...)
 	if err != nil {
 		return Result{}, fmt.Errorf("starting the runner: %w", err)
 	}
@@ -91,7 +109,7 @@ type child struct {
 	stderr            tail
 }
 
-func (p Process) start(ctx context.Context) (*child, error) {
+func (p Process) start(ctx context.Context, env []string, held ...*os.File) (*child, error) {
 	theirRequests, requests, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -103,9 +121,9 @@ func (p Process) start(ctx context.Context) (*child, error) {
 	}
 	defer func() { _ = theirReplies.Close() }()
 	c := &child{cmd: exec.CommandContext(ctx, p.Executable, Subcommand), requests: requests, replies: replies}
-	// It gets nothing of the server's. This matters only to a race build, which would sleep at exit and report to nobody.
-	c.cmd.Env = []string{"GORACE=atexit_sleep_ms=0 halt_on_error=1"}
-	c.cmd.ExtraFiles = []*os.File{theirRequests, theirReplies}
+	// It gets nothing else of the server's. GORACE matters only to a race build, which would sleep at exit and report to nobody.
+	c.cmd.Env = append(slices.Clip(env), "GORACE=atexit_sleep_ms=0 halt_on_error=1")
+	c.cmd.ExtraFiles = append([]*os.File{theirRequests, theirReplies}, held...)
 	c.cmd.Stderr, c.cmd.WaitDelay = &c.stderr, time.Second
 	// A session of its own keeps it from signals to the server's group, and marks the processes of its tasks.
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

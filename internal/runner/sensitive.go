@@ -13,6 +13,7 @@ import (
 
 	"tfbot/internal/engine"
 	"tfbot/internal/mask"
+	"tfbot/internal/tunnel"
 )
 
 // minCredential is the length from which a value inside a secret file is taken for a secret by itself.
@@ -31,6 +32,9 @@ func (j Job) masker() *mask.Masker {
 	login("x-access-token", j.GitHubToken)
 	if j.State != nil {
 		login(j.State.Username, j.State.Password)
+	}
+	for _, opening := range j.Openings {
+		login(tunnel.Username, opening.Password)
 	}
 	var parts []string
 	for _, content := range j.Files {

@@ -28,7 +28,7 @@ func (s *session) setup(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := checkWorkspaceVariable(w.Env); err != nil {
+	if err := errors.Join(checkWorkspaceVariable(w.Env), s.checkTunnelVariables()); err != nil {
 		return err
 	}
 	if err := s.checkOut(ctx); err != nil {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,7 +32,9 @@ func newRunner(ctx context.Context, settings SandboxSettings, grace time.Duratio
 	if warning != "" {
 		log.WarnContext(ctx, warning)
 	}
-	return runner.Process{Executable: self, Grace: grace, Sandbox: policy}, err
+	// Tunnels are the operator's own, so they get the server's environment, but for the bot's settings.
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "TFBOT_") })
+	return runner.Process{Executable: self, Grace: grace, Sandbox: policy, TunnelEnv: env}, err
 }
 
 // policy is nil if tasks are not to be confined.

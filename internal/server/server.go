@@ -96,11 +96,17 @@ func (s *Server) readOperatorFile() (err error) {
 	return nil
 }
 
+// googleAccount is the variable that names the file of Google's default credentials.
+const googleAccount = "GOOGLE_APPLICATION_CREDENTIALS"
+
 // private lists what no task may read.
 func (s *Server) private(dataDir string) []string {
 	paths := append(s.operator.SecretFiles(), dataDir, s.settings.PrivateKeyFile)
 	if s.settings.Config != "" {
 		paths = append(paths, s.settings.Config)
+	}
+	if account := os.Getenv(googleAccount); account != "" && s.operator.UsesIAP() {
+		paths = append(paths, account)
 	}
 	return paths
 }
