@@ -9,6 +9,13 @@ TESTFLAGS ?=
 
 # Google's storage client is used over HTTP alone. This leaves out its gRPC extras, an eighth of all packages.
 TAGS := disable_grpc_modules
+NEEDED := terraform tofu etcd
+
+# WITH=tunnels adds the tests that need sshd, tinyproxy and Kubernetes.
+ifeq ($(WITH),tunnels)
+TAGS := $(TAGS),tunnels
+NEEDED += kube-apiserver terraform-provider-kubernetes
+endif
 
 # The race detector watches this module and the standard library. Other modules are compiled unwatched, which is much
 # faster to build and to start. Without inlining and intrinsics, their locks and atomics still reach the detector.
@@ -34,12 +41,12 @@ demo: build
 
 # What lint and test both need. Once it is there, they can run side by side and compile nothing twice.
 prepare:
-	@$(TOOLS) terraform tofu etcd golangci-lint actionlint & installing=$$!; \
+	@$(TOOLS) $(NEEDED) golangci-lint actionlint & installing=$$!; \
 	$(AS_TESTED) go build $(PACKAGES) && wait $$installing
 
 # Outside CI, what the machine lacks is announced and left out. In CI it fails the tests.
 test:
-	@$(TOOLS) terraform tofu etcd
+	@$(TOOLS) $(NEEDED)
 	@race=$$RACE; \
 	if [[ -z $$CI && -z $$TFBOT_TEST_DATABASE_URL ]] && ! command -v initdb >/dev/null && ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; then \
 		echo 'PostgreSQL is not installed: testing with SQLite alone.'; \
@@ -47,7 +54,7 @@ test:
 	fi; \
 	if [[ -z $$CI && $$(go env CGO_ENABLED) == 0 && $$(go env GOOS) != darwin ]]; then \
 		echo 'The race detector needs cgo and a C compiler: testing without it.'; \
-		race=; \
+		race=-tags=$(TAGS); \
 	fi; \
 	set -x; GORACE=atexit_sleep_ms=0 GOFLAGS="$$(go env GOFLAGS) $$race" go test -timeout 30m $(TESTFLAGS) $(PACKAGES)
 
@@ -55,8 +62,8 @@ lint:
 	@$(TOOLS) golangci-lint actionlint
 	go mod tidy -diff
 	actionlint
-	$(AS_TESTED) go vet -tags broken,$(TAGS) $(PACKAGES)
-	$(AS_TESTED) golangci-lint run --build-tags broken,$(TAGS) $(PACKAGES)
+	$(AS_TESTED) go vet -tags broken,tunnels,$(TAGS) $(PACKAGES)
+	$(AS_TESTED) golangci-lint run --build-tags broken,tunnels,$(TAGS) $(PACKAGES)
 
 # The long forms of the simulation: 10,000 histories, then each rule broken in turn.
 simulate:

@@ -30,6 +30,17 @@ func engineLayout(name, version, system, arch string) (sums, archive, program st
 	return stem + "SHA256SUMS", stem + system + "_" + arch + ".zip", name
 }
 
+func providerLayout(name, version, system, arch string) (sums, archive, program string) {
+	sums, archive, _ = engineLayout(name, version, system, arch)
+	return sums, archive, name + "_v" + version + "_x5"
+}
+
+// kubernetesLayout has no archive, and a file of its own for each checksum.
+func kubernetesLayout(name, _, system, arch string) (sums, archive, program string) {
+	file := "bin/" + system + "/" + arch + "/" + name
+	return file + ".sha256", file, ""
+}
+
 func etcdLayout(name, version, system, arch string) (sums, archive, program string) {
 	stem, format := name+"-v"+version+"-"+system+"-"+arch, ".zip"
 	if system == "linux" {
@@ -58,11 +69,12 @@ func (t tool) download(ctx context.Context, system, arch, target string) error {
 	if got := sha256.Sum256(archive); hex.EncodeToString(got[:]) != want {
 		return fmt.Errorf("%s has the checksum %x, but the release lists %s", file, got, want)
 	}
-	extract := fromTar
+	program := archive
 	if strings.HasSuffix(file, ".zip") {
-		extract = fromZip
+		program, err = fromZip(archive, member)
+	} else if member != "" {
+		program, err = fromTar(archive, member)
 	}
-	program, err := extract(archive, member)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
@@ -100,7 +112,7 @@ func fromTar(archive []byte, member string) ([]byte, error) {
 
 func checksumOf(sums, file string) (string, bool) {
 	for line := range strings.Lines(sums) {
-		if fields := strings.Fields(line); len(fields) == 2 && fields[1] == file {
+		if fields := strings.Fields(line); len(fields) == 1 || len(fields) == 2 && fields[1] == file {
 			return fields[0], true
 		}
 	}

@@ -94,3 +94,12 @@ func TestDownloadWritesNothingFromABadRelease(t *testing.T) {
 		})
 	}
 }
+
+func TestDownloadInstallsAProgramThatHasNoArchive(t *testing.T) {
+	const path, script = "v1.2.3/bin/linux/amd64/kube-apiserver", "#!/bin/sh\n"
+	bare := served(t, fstest.MapFS{path: {Data: []byte(script)}, path + ".sha256": {Data: fmt.Appendf(nil, "%x", sha256.Sum256([]byte(script)))}})
+	bare.layout = kubernetesLayout
+	target := filepath.Join(t.TempDir(), "kube-apiserver")
+	require.NoError(t, bare.download(t.Context(), "linux", "amd64", target))
+	require.NoError(t, exec.CommandContext(t.Context(), target).Run())
+}

@@ -4,9 +4,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,15 +20,21 @@ import (
 type tool struct {
 	version string
 	conda   string // the package on conda-forge, with ==VERSION if it lacks that one
+	program string // a glob for its path in that package, which then needs no others; bin/NAME if empty
 	release string // the makers' folder of releases, to which the version is appended
 	layout  layout // of that folder
 	module  string // the Go package, if there is no release
 }
 
 var tools = map[string]tool{
-	"terraform":     {version: "1.11.2", conda: "terraform", release: "https://releases.hashicorp.com/terraform/", layout: engineLayout},
-	"tofu":          {version: "1.11.5", conda: "opentofu", release: "https://github.com/opentofu/opentofu/releases/download/v", layout: engineLayout},
-	"etcd":          {version: "3.6.17", conda: "etcd==3.4.16", release: "https://github.com/etcd-io/etcd/releases/download/v", layout: etcdLayout},
+	"terraform":      {version: "1.11.2", conda: "terraform", release: "https://releases.hashicorp.com/terraform/", layout: engineLayout},
+	"tofu":           {version: "1.11.5", conda: "opentofu", release: "https://github.com/opentofu/opentofu/releases/download/v", layout: engineLayout},
+	"etcd":           {version: "3.6.17", conda: "etcd==3.4.16", release: "https://github.com/etcd-io/etcd/releases/download/v", layout: etcdLayout},
+	"kube-apiserver": {version: "1.34.3", conda: "kubernetes-server", program: "bin/kube-apiserver", release: "https://dl.k8s.io/release/v", layout: kubernetesLayout},
+	"terraform-provider-kubernetes": {
+		version: "3.1.0", conda: "terraform-provider-kubernetes", program: "plugins/*/*/*/*/*/terraform-provider-*",
+		release: "https://releases.hashicorp.com/terraform-provider-kubernetes/", layout: providerLayout,
+	},
 	"golangci-lint": {version: "2.12.2", conda: "golangci-lint", module: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint"},
 	"actionlint":    {version: "1.7.12", conda: "actionlint", module: "github.com/rhysd/actionlint/cmd/actionlint"},
 }
@@ -84,14 +92,21 @@ func (t tool) fromConda(ctx context.Context, target string) error {
 	}
 	create := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--prefix", filepath.Join(bin, prefix),
 		"--override-channels", "--channel", "conda-forge", wanted)
+	if t.program != "" {
+		create.Args = append(create.Args, "--no-deps")
+	}
 	if output, err := create.CombinedOutput(); err != nil {
 		return fmt.Errorf("micromamba: %w\n%s", err, output)
+	}
+	found, _ := fs.Glob(os.DirFS(filepath.Join(bin, prefix)), cmp.Or(t.program, "bin/"+name)) // the patterns are well formed
+	if len(found) != 1 {
+		return fmt.Errorf("the package has %d such programs", len(found))
 	}
 	// A link may be left from an environment that was removed.
 	if err := os.RemoveAll(target); err != nil {
 		return err
 	}
-	return os.Symlink(filepath.Join(prefix, "bin", name), target)
+	return os.Symlink(filepath.Join(prefix, found[0]), target)
 }
 
 // compile leaves the checksum to Go, which holds each module to its checksum database.

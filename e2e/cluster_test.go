@@ -1,0 +1,85 @@
+//go:build tunnels
+
+package e2e
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"tfbot/internal/tunnel/tunneltest"
+)
+
+// cluster is a real kube-apiserver on a real etcd.
+type cluster struct {
+	t       *testing.T
+	address string
+	caFile  string
+}
+
+const clusterToken = "of-the-cluster"
+
+func startCluster(t *testing.T) *cluster {
+	dir, etcd := t.TempDir(), tunneltest.FreeAddress(t)
+	tunneltest.Serve(t, func() bool { return tunneltest.Listening(etcd) }, "etcd", "--data-dir", filepath.Join(dir, "etcd"),
+		"--listen-client-urls", "http://"+etcd, "--advertise-client-urls", "http://"+etcd, "--heartbeat-interval", "20", "--election-timeout", "200",
+		"--listen-peer-urls", "http://127.0.0.1:0", "--initial-advertise-peer-urls", "http://127.0.0.1:0", "--initial-cluster", "default=http://127.0.0.1:0")
+
+	c := &cluster{t: t, address: tunneltest.FreeAddress(t), caFile: filepath.Join(dir, "apiserver.crt")}
+	_, port, _ := net.SplitHostPort(c.address)
+	tokens, key := filepath.Join(dir, "tokens.csv"), filepath.Join(dir, "apiserver.key") // it makes that key before it reads it for service accounts
+	require.NoError(t, os.WriteFile(tokens, []byte(clusterToken+",admin,1,system:masters\n"), 0o600))
+	tunneltest.Serve(t, func() bool { status, _ := c.get("/api/v1/namespaces/default"); return status == http.StatusOK }, "kube-apiserver",
+		"--etcd-servers=http://"+etcd, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--secure-port="+port,
+		"--cert-dir="+dir, "--token-auth-file="+tokens, "--service-cluster-ip-range=10.0.0.0/24", "--enable-priority-and-fairness=false",
+		"--service-account-issuer=https://localhost", "--service-account-key-file="+key, "--service-account-signing-key-file="+key)
+	return c
+}
+
+// get asks the cluster directly, and returns the data of a ConfigMap. The status is 0 if there is no answer.
+func (c *cluster) get(path string) (status int, data map[string]string) {
+	roots := x509.NewCertPool()
+	ca, _ := os.ReadFile(c.caFile) // it is not there at first
+	roots.AppendCertsFromPEM(ca)
+	request, err := http.NewRequestWithContext(c.t.Context(), http.MethodGet, "https://"+c.address+path, nil)
+	require.NoError(c.t, err)
+	request.Header.Set("Authorization", "Bearer "+clusterToken)
+	response, err := (&http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return 0, nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	var object struct{ Data map[string]string }
+	_ = json.NewDecoder(response.Body).Decode(&object)
+	return response.StatusCode, object.Data
+}
+
+// provider is a block that reaches the cluster as "127.1". That stands for a private name: sshd resolves it, and Go's own resolver does not.
+func (c *cluster) provider() string {
+	ca, err := os.ReadFile(c.caFile)
+	require.NoError(c.t, err)
+	_, port, _ := net.SplitHostPort(c.address)
+	return fmt.Sprintf("provider \"kubernetes\" {\nhost = \"https://127.1:%s\"\ntls_server_name = \"kubernetes\"\ntoken = %q\ncluster_ca_certificate = %q\n}\n", port, clusterToken, ca)
+}
+
+// providerMirror returns the settings with which the server installs the real kubernetes provider, and nothing from the network.
+func providerMirror(t *testing.T) settings {
+	const name, version = "terraform-provider-kubernetes", "3.1.0"
+	program, err := os.ReadFile(tunneltest.Program(t, name))
+	require.NoError(t, err)
+	mirror := t.TempDir()
+	dir, config := filepath.Join(mirror, "registry.terraform.io/hashicorp/kubernetes", version, runtime.GOOS+"_"+runtime.GOARCH), filepath.Join(t.TempDir(), "terraformrc")
+	require.NoError(t, os.MkdirAll(dir, 0o755))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, name+"_v"+version), program, 0o755))
+	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror { path = %q }\n}\n", mirror), 0o600))
+	return settings{"TF_CLI_CONFIG_FILE": config}
+}
