@@ -74,7 +74,11 @@ func (p Process) runWithTunnels(ctx context.Context, job Job, emit func(run.Even
 	}
 	k, openings, err := p.openTunnels(ctx, job)
 	if job.Tunnels = nil; err != nil && job.Op == OpRecover {
-		return p.run(ctx, job, emit) // the state may not be behind them
+		result, runErr := p.run(ctx, job, emit) // the state may not be behind them
+		if result.Failure != nil {
+			result.Failure.Message += "\n" + err.Error()
+		}
+		return result, runErr
 	} else if err != nil {
 		say(err.Error())
 		return Result{Failure: &run.Failure{Message: err.Error()}}, nil //nolint:nilerr // no task has run, so the outcome is known
@@ -83,6 +87,7 @@ func (p Process) runWithTunnels(ctx context.Context, job Job, emit func(run.Even
 		say("tunnel " + opening.Name + " is open.")
 	}
 	job.Openings = openings
+	job.Secrets = slices.Concat(job.Secrets, job.expandedSecrets())
 	result, err := p.run(ctx, job, emit, k.requests)
 	for _, fault := range k.close(false) {
 		if say(fault); result.Failure != nil {
