@@ -115,7 +115,7 @@ func (p *parser) ssh(node *yaml.Node, key *source) *tunnel.SSH {
 		"hostKey": func(n *yaml.Node) {
 			s.HostKeys = p.list(n, func(n *yaml.Node) string {
 				line, ok := p.text(n)
-				if _, err := tunnel.ParseHostKey(line); ok && err != nil {
+				if _, err := tunnel.ParseHostKeys(line); ok && err != nil {
 					p.fail(n.Line, err.Error())
 				}
 				return line
@@ -168,9 +168,18 @@ func (p *parser) command(node *yaml.Node) (*tunnel.Command, map[string]source) {
 				arg, _ := p.text(n)
 				return arg
 			})
+			// The error of starting it would quote the whole line in a pull request.
+			if len(c.Args) > 0 && (c.Args[0] == "" || strings.Contains(c.Args[0], " -") || strings.Contains(c.Args[0], tunnel.PortPlaceholder)) {
+				p.fail(n.Line, "the list must start with the program alone, and have each argument as an item of its own")
+			}
 		},
 		"env": func(n *yaml.Node) {
 			p.pairs(n, func(key, value *yaml.Node) {
+				if value.Kind == yaml.MappingNode && len(value.Content) > 0 && value.Content[0].Value == "port" {
+					p.fail(value.Line, "put quotes around a value with {port} in it")
+					env[key.Value] = source{text: tunnel.PortPlaceholder}
+					return
+				}
 				env[p.word(key, variableName.MatchString, "a variable's name")] = p.stored(value, false)
 			})
 		},

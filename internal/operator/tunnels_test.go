@@ -65,6 +65,25 @@ tunnels:
 	assert.Error(t, err)
 }
 
+func TestHostKeysAsSSHKeyscanPrintsThem(t *testing.T) {
+	const text = `tunnels:
+  a:
+    ssh:
+      host: bastion
+      user: tfbot
+      key: KEY
+      hostKey: |
+        # bastion:22 SSH-2.0-OpenSSH_9.2
+        bastion PUBLIC
+        # bastion:22 SSH-2.0-OpenSSH_9.2
+        |1|c2FsdA==|aGFzaA== PUBLIC
+`
+	_, _, err := withKeys(t, text)
+	assert.NoError(t, err)
+	_, _, err = withKeys(t, strings.Replace(text, "bastion PUBLIC", "bastion ssh-ed25519 AAAA", 1))
+	assert.ErrorContains(t, err, "a public key on each line")
+}
+
 func TestMistakesInTunnels(t *testing.T) {
 	const gke = "iap: {project: a, zone: b, instance: c}"
 	for text, want := range map[string]string{
@@ -79,6 +98,8 @@ func TestMistakesInTunnels(t *testing.T) {
 		"a: {" + gke + ", proxy: none, probe: 'b:1'}":                          "probe is for a proxy",
 		"a: {command: {run: [ssh, hunter2]}}":                                  "put {port} in run or env",
 		"a: {command: {run: [ssh, {port}]}}":                                   "put quotes around",
+		"a: {command: {run: [ssh], env: {PORT: {port}}}}":                      "put quotes around",
+		"a: {command: {run: ['ssh -D {port} hunter2']}}":                       "the program alone",
 		"a: {command: {run: ssh hunter2}}":                                     "expected a list",
 		"a-b: {" + gke + "}, A_B: {" + gke + "}":                               "the same variables",
 		"}\nrules: [{repos: '*', tunnels: hunter2}]\n#":                        "one of the tunnels at the top",

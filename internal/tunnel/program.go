@@ -50,6 +50,9 @@ func (p *program) far() string { return "the port of " + p.name() }
 func (p *program) dial(ctx context.Context) (io.ReadWriteCloser, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if err := ctx.Err(); err != nil { // the tunnel closed meanwhile, and nothing would stop a program that started now
+		return nil, err
+	}
 	waiting, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
 	if p.current != nil && !p.current.hasEnded() {
@@ -84,14 +87,17 @@ func (p *program) start(ctx context.Context) error {
 		cmd.Args = append(cmd.Args, fill(arg))
 	}
 	cmd.Env = os.Environ()
+	var unfill []string
 	for name, value := range p.Env {
-		cmd.Env = append(cmd.Env, name+"="+fill(value))
+		if cmd.Env = append(cmd.Env, name+"="+fill(value)); value != PortPlaceholder && value != fill(value) {
+			unfill = append(unfill, fill(value), value)
+		}
 	}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.output, &p.output, 100*time.Millisecond
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	// Its input stays open, as some take the end of that for the end of their session.
 	if _, err = cmd.StdinPipe(); err == nil {
-		p.output.reset()
+		p.output.reset(strings.NewReplacer(unfill...))
 		err = cmd.Start()
 	}
 	if err != nil {
@@ -153,6 +159,11 @@ func claimPort(ctx context.Context) (port string, claim io.Closer, err error) {
 	return "", nil, fmt.Errorf("finding a free port: %w", err)
 }
 
+// hungUp is the error of a connection that the program closed before anything came through it.
+func (p *program) hungUp() error {
+	return fmt.Errorf("%s hangs up at once, so the program does not reach the far end%s", p.far(), p.lastWords())
+}
+
 func (p *program) lastWords() string {
 	if text := p.output.String(); text != "" {
 		return "; it said: " + text
@@ -165,6 +176,8 @@ type lastLines struct {
 	mu   sync.Mutex
 	text string
 	cut  bool
+	// unfill writes the program's variables as the operator did, since that is how the masks know them.
+	unfill *strings.Replacer
 }
 
 const keptOutput = 2 << 10
@@ -178,10 +191,10 @@ func (l *lastLines) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (l *lastLines) reset() {
+func (l *lastLines) reset(unfill *strings.Replacer) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.text, l.cut = "", false
+	l.text, l.cut, l.unfill = "", false, unfill
 }
 
 // String starts at a whole line, as part of a secret would not be masked.
@@ -192,5 +205,5 @@ func (l *lastLines) String() string {
 	if l.cut {
 		_, text, _ = strings.Cut(text, "\n")
 	}
-	return strings.TrimSpace(text)
+	return strings.TrimSpace(l.unfill.Replace(text))
 }

@@ -3,7 +3,6 @@ package tunnel
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 )
@@ -38,7 +37,7 @@ func (t *Tunnel) prove(ctx context.Context) error {
 		if _, silent := errors.AsType[noAnswer](err); silent || err == nil {
 			return nil
 		}
-		err = fmt.Errorf("%s hangs up at once, so the program does not reach the far end%s", t.link.far(), t.link.(*program).lastWords())
+		err = t.link.(*program).hungUp()
 	}
 	return err
 }

@@ -68,6 +68,9 @@ const Username = "tfbot"
 // VariablePrefix starts the name of each variable that describes a tunnel.
 const VariablePrefix = "TFBOT_TUNNEL_"
 
+// kubernetes is the variable in which the kubernetes and helm providers look for a proxy.
+const kubernetes = "KUBE_PROXY_URL"
+
 // VariableStem is how a tunnel's variables begin.
 func VariableStem(name string) string {
 	return VariablePrefix + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
@@ -75,7 +78,6 @@ func VariableStem(name string) string {
 
 // Variables tell tasks where the tunnels are. KUBE_PROXY_URL is the first that is a proxy.
 func Variables(openings []Opening) map[string]string {
-	const kubernetes = "KUBE_PROXY_URL"
 	env := map[string]string{}
 	for _, o := range openings {
 		stem := VariableStem(o.Name)
@@ -92,7 +94,9 @@ func Variables(openings []Opening) map[string]string {
 	return env
 }
 
-var reference = regexp.MustCompile(`\$\{` + VariablePrefix + `\w+}|\$` + VariablePrefix + `\w+`)
+const anyVariable = `(?:` + VariablePrefix + `\w+|` + kubernetes + `\b)`
+
+var reference = regexp.MustCompile(`\$\{` + anyVariable + `}|\$` + anyVariable)
 
 // Expand fills in the tunnels' variables, and leaves all else as it is. It names one that it does not know, if there is any.
 func Expand(text string, variables map[string]string) (expanded, unknown string) {
@@ -101,7 +105,9 @@ func Expand(text string, variables map[string]string) (expanded, unknown string)
 		if value, known := variables[name]; known {
 			return value
 		}
-		unknown = name
+		if name != kubernetes { // which is not the tunnels' alone
+			unknown = name
+		}
 		return match
 	}), unknown
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,13 +35,24 @@ func parseKey(key []byte) (ssh.Signer, error) {
 	return signer, nil
 }
 
-// ParseHostKey reads a line of a .pub file, of known_hosts, or of what ssh-keyscan prints.
-func ParseHostKey(line string) (ssh.PublicKey, error) {
-	key, _, _, rest, err := ssh.ParseAuthorizedKey([]byte(line))
-	if err != nil || len(bytes.TrimSpace(rest)) > 0 {
-		return nil, errors.New("expected one public key, such as ssh-ed25519 AAAAC3…, and not its fingerprint")
+var errNoHostKey = errors.New("expected a public key on each line, such as ssh-ed25519 AAAAC3…, and not its fingerprint or its path")
+
+// ParseHostKeys reads lines of a .pub file, of known_hosts, or of what ssh-keyscan prints.
+func ParseHostKeys(text string) (keys []ssh.PublicKey, err error) {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
+		if err != nil {
+			return nil, errNoHostKey
+		}
+		keys = append(keys, key)
 	}
-	return key, nil
+	if len(keys) == 0 {
+		return nil, errNoHostKey
+	}
+	return keys, nil
 }
 
 // bastion is a link with one SSH connection for all that passes.
@@ -61,13 +73,12 @@ func newBastion(spec SSH, timeout time.Duration) (*bastion, error) {
 	}
 	b := &bastion{SSH: spec, timeout: timeout}
 	b.config = ssh.ClientConfig{User: spec.User, Auth: []ssh.AuthMethod{ssh.PublicKeys(signer)}, HostKeyCallback: b.checkHostKey}
-	for _, line := range spec.HostKeys {
-		key, err := ParseHostKey(line)
-		if err != nil {
-			return nil, err
-		}
+	if b.pinned, err = ParseHostKeys(strings.Join(spec.HostKeys, "\n")); err != nil {
+		return nil, err
+	}
+	for _, key := range b.pinned {
 		// A bastion has keys of several types, and must be asked for one that is pinned.
-		if b.pinned = append(b.pinned, key); key.Type() == ssh.KeyAlgoRSA {
+		if key.Type() == ssh.KeyAlgoRSA {
 			b.config.HostKeyAlgorithms = append(b.config.HostKeyAlgorithms, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
 		} else {
 			b.config.HostKeyAlgorithms = append(b.config.HostKeyAlgorithms, key.Type())

@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -125,25 +126,40 @@ func (t *Tunnel) serve(client net.Conn) error {
 		return err
 	}
 	defer closeAtEnd(t.life, far)()
-	if err := splice(client, far); err != nil {
+	if err := splice(client, far, t.noteUnanswered); err != nil {
 		return fmt.Errorf("a connection through %s broke: %w", t.link.far(), err)
 	}
 	return nil
 }
 
+// noteUnanswered blames a program, whose port accepts whatever becomes of the far end, and can refuse only by hanging up.
+func (t *Tunnel) noteUnanswered() {
+	if program, is := t.link.(*program); is && t.Proxy == Plain {
+		pause(t.life, 50*time.Millisecond) // its reason comes by another pipe
+		t.note(program.hungUp())
+	}
+}
+
 // splice copies both ways until both have ended, and closes far. It returns the error, if any, of reading far.
-func splice(client net.Conn, far io.ReadWriteCloser) error {
+// If far ends first and has said nothing, it calls unanswered before the client learns of that.
+func splice(client net.Conn, far io.ReadWriteCloser, unanswered func()) error {
+	var clientEnded atomic.Bool
 	hungUp, sent := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(sent)
-		_, err := io.Copy(far, client)
+		from := &watchedReader{Reader: client}
+		_, err := io.Copy(far, from)
+		clientEnded.Store(err == nil || from.err != nil)
 		if half, can := far.(halfCloser); err != nil || !can || half.CloseWrite() != nil {
 			close(hungUp)
 			_ = far.Close()
 		}
 	}()
 	reader := &watchedReader{Reader: far}
-	_, err := io.Copy(client, reader)
+	n, err := io.Copy(client, reader)
+	if n == 0 && !clientEnded.Load() {
+		unanswered()
+	}
 	select {
 	case <-hungUp:
 		reader.err = nil

@@ -166,7 +166,27 @@ func TestAProgramIsStartedAgainAndEndsWithTheTunnel(t *testing.T) {
 	assert.ErrorIs(t, syscall.Kill(second, 0), syscall.ESRCH)
 }
 
+func TestAProgramThatLosesItsFarEndIsBlamed(t *testing.T) {
+	lost := filepath.Join(t.TempDir(), "lost")
+	opened := open(t, shell(`test -e `+lost+` && echo no route && exec "$0" "" ""; touch `+lost+`; exec "$0" "" "$$"`))
+	answer := func() string {
+		conn := dial(t, opened.Address)
+		text, _ := io.ReadAll(conn)
+		_ = conn.Close()
+		return string(text)
+	}
+	id, err := strconv.Atoi(answer())
+	require.NoError(t, err)
+	require.NoError(t, syscall.Kill(id, syscall.SIGKILL))
+	require.Eventually(t, func() bool { return syscall.Kill(id, 0) != nil }, time.Minute, 5*time.Millisecond)
+	require.Empty(t, answer())
+	assert.Equal(t, []string{"tunnel private: the port of sh hangs up at once, so the program does not reach the far end; it said: no route"}, opened.Close())
+}
+
 func TestWhyAProgramFailed(t *testing.T) {
+	talkative := shell(`echo "$URL"`)
+	talkative.Command.Env["URL"] = "db://a:secret@localhost:{port}"
+	refused(t, talkative, "it said: db://a:secret@localhost:{port}") // as the masks know it
 	refused(t, shell("echo no such target >&2; exit 3"), "sh ended before it opened its port (exit status 3); it said: no such target")
 	refused(t, shell(`exec "$0" "" ""`), "the port of sh hangs up at once")
 	refused(t, tunnel.Spec{Command: &tunnel.Command{Args: []string{"no-such-program"}}}, "starting no-such-program")
@@ -188,4 +208,6 @@ func TestVariables(t *testing.T) {
 	assert.Equal(t, "127.0.0.1:1000/$HOME http://tfbot:pw@127.0.0.1:3000 $TFBOT_TUNNEL_PROD_DB_URL", text)
 	assert.Equal(t, "TFBOT_TUNNEL_PROD_DB_URL", unknown)
 	assert.Equal(t, "socks5://tfbot:pw@127.0.0.1:2000", variables["KUBE_PROXY_URL"])
+	text, _ = tunnel.Expand("$KUBE_PROXY_URL $KUBE_PROXY_URLS", variables)
+	assert.Equal(t, "socks5://tfbot:pw@127.0.0.1:2000 $KUBE_PROXY_URLS", text)
 }

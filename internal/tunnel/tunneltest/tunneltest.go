@@ -25,7 +25,7 @@ func Program(t testing.TB, name string) string {
 	if err != nil {
 		path, err = exec.LookPath("/usr/sbin/" + name)
 	}
-	require.NoError(t, err, "the tests of tunnels need %s; see docs/tunnels.md", name)
+	require.NoError(t, err, "the tests of tunnels need %s; see docs/architecture.md", name)
 	return path
 }
 
