@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -23,6 +24,7 @@ type commandLine struct {
 	Serve     serveCmd     `cmd:"" help:"Run the server."`
 	Demo      demoCmd      `cmd:"" help:"Walk a sample repository through plan, apply, merge and delete, offline."`
 	Validate  validateCmd  `cmd:"" help:"Check a repository's configuration, offline."`
+	Affected  affectedCmd  `cmd:"" help:"Say which workspaces a diff selects, and why, offline."`
 	Catalog   catalogCmd   `cmd:"" help:"Write, check, read and try service definitions."`
 	State     stateCmd     `cmd:"" help:"Read and write the state that the bot keeps."`
 	Workspace workspaceCmd `cmd:"" help:"Show whether workspaces are ready, what they need, and their outputs."`
@@ -31,17 +33,31 @@ type commandLine struct {
 	Key       keyCmd       `cmd:"" help:"Make or rotate the key that encrypts the database."`
 }
 
+// exitCode ends the program with that status and no message, for a command that has printed its answer.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+func newParser(ctx context.Context, out io.Writer) *kong.Kong {
+	return kong.Must(&commandLine{},
+		kong.Name("tfbot"), kong.Description("Runs Terraform and OpenTofu from pull requests."),
+		kong.Vars{"version": version}, kong.ShortUsageOnError(), kong.Writers(out, os.Stderr),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.BindTo(out, (*io.Writer)(nil)))
+}
+
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == runner.Subcommand {
 		os.Exit(runner.Main())
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
-	command := kong.Parse(&commandLine{},
-		kong.Name("tfbot"), kong.Description("Runs Terraform and OpenTofu from pull requests."),
-		kong.Vars{"version": version}, kong.ShortUsageOnError(),
-		kong.BindTo(ctx, (*context.Context)(nil)), kong.BindTo(os.Stdout, (*io.Writer)(nil)))
-	err := command.Run()
+	parser := newParser(ctx, os.Stdout)
+	command, err := parser.Parse(os.Args[1:])
+	parser.FatalIfErrorf(err)
+	err = command.Run()
 	stop()
+	if code, ok := errors.AsType[exitCode](err); ok {
+		os.Exit(int(code))
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "tfbot:", err)
 		os.Exit(1)

@@ -58,6 +58,8 @@ type invocation struct {
 	env    []string
 	token  string    // masked in errors
 	output io.Writer // if set, gets what git says on standard error
+	users  bool      // the repository is the user's, so their git settings hold
+	config []string  // more -c options
 }
 
 // exitError is a git command that ran and failed.
@@ -82,9 +84,11 @@ func said(err error, phrases ...string) bool {
 }
 
 func (in invocation) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(settings, args)...)
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(settings, in.config, args)...)
 	cmd.Dir = in.dir
-	cmd.Env = slices.Concat(in.env, isolation)
+	if cmd.Env = in.env; !in.users {
+		cmd.Env = slices.Concat(in.env, isolation)
+	}
 	// Git removes its lock files on SIGTERM. Its helpers, which hold the connection, need the signal too.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }

@@ -18,6 +18,7 @@ type builder struct {
 	root     *module         // nil if it is fetched, or in a submodule
 	included map[string]bool // directories
 	calling  map[string]bool // modules that have been entered: true until they are left
+	reason   Reason          // for the inputs that are being recorded
 
 	settingsID    string
 	inVarFiles    map[string]bool // variables
@@ -35,6 +36,10 @@ func (l *load) build(d *draft) (b *builder, leftover bool) {
 		home:       d.home.path,
 	}
 	b = &builder{load: l, w: w, settingsID: d.settingsID, included: map[string]bool{}, calling: map[string]bool{}}
+	if l.Explain {
+		w.Reasons = map[string]Reason{}
+	}
+	b.reason.Role = InDirectory
 	if err := config.CheckName(w.Name); err != nil {
 		b.complain("%v; give this directory an entry with a name", err)
 	}
@@ -65,6 +70,7 @@ func (b *builder) finish() {
 	b.checkParams()
 	b.checkDiscovered(b.unsetVariables())
 	w.Inputs[EntryInput] = hash(b.settingsID, w.Dir, tiesID(w.Workspace), hash(b.inherited...))
+	b.explain(EntryInput, Reason{Role: Entry})
 	w.Digest = digest(w.Inputs)
 }
 
@@ -91,6 +97,7 @@ func (b *builder) findRoot() bool {
 	switch {
 	case w.Ordered():
 		b.takeOrder()
+		b.explainOrder()
 	case w.Inline != "":
 		b.root = inlineModule(w.Inline)
 	case w.Source != "":
@@ -137,6 +144,7 @@ func (b *builder) namedFile(file string, as format) *parsed {
 	if b.root == nil {
 		return nil
 	}
+	defer b.because(as.role(), "")()
 	r := b.include(b.root.dir, file)
 	f, found := b.files[r.path]
 	switch {

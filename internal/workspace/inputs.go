@@ -71,6 +71,7 @@ func (l *load) holdsFiles(p string) bool {
 func (b *builder) record(p string) {
 	if f, ok := b.files[p]; ok {
 		b.w.Inputs[p] = string(f.Kind) + ":" + f.ID
+		b.explain(p, b.reason)
 	}
 }
 
@@ -89,6 +90,7 @@ func (b *builder) follow(dir, rel string) resolved {
 // include makes an input of the file or directory that a path leads to.
 func (b *builder) include(dir, rel string) resolved {
 	r := b.follow(dir, rel)
+	defer b.through(r)()
 	b.record(r.path)
 	if b.isDir(r.path) && !b.included[r.path] {
 		b.included[r.path] = true
@@ -110,6 +112,7 @@ func (b *builder) includeAll(files []string) {
 func (b *builder) includeGlob(dir, pattern string) {
 	base, rest := doublestar.SplitPattern(pattern)
 	if r := b.follow(dir, base); b.isDir(r.path) {
+		defer b.through(r)()
 		b.includeAll(b.matching(r.path, rest))
 	}
 }
@@ -134,6 +137,7 @@ func (b *builder) includeModule(m *module) {
 }
 
 func (b *builder) includeCall(dir, rel string, c call) {
+	defer b.because(InModule, path.Join(dir, rel))()
 	r := b.include(dir, rel)
 	callee := b.module(r.path, b.w.Engine)
 	complain := func(what string) {
@@ -150,6 +154,7 @@ func (b *builder) includeCall(dir, rel string, c call) {
 }
 
 func (b *builder) includeReads(dir string, f moduleFile) {
+	defer b.because(Read, f.path)()
 	for _, r := range f.reads {
 		from := b.root.dir
 		if r.fromModule {
@@ -192,16 +197,20 @@ var scriptPath = regexp.MustCompile(`(?:^|[\s"'=;&|(<])(\$\{?TFBOT_ROOT\}?"?/|\.
 // includeEntry makes inputs of the repository's files that the entry names, other than var and backend files.
 func (b *builder) includeEntry() {
 	for _, pattern := range b.w.Watch {
+		b.reason = Reason{Role: Watched, From: pattern}
 		if config.IsGlob(pattern) {
 			b.includeGlob(".", pattern)
 		} else if r := b.include(".", pattern); b.isDir(r.path) {
 			b.includeGlob(r.path, "**")
 		}
 	}
+	b.reason = Reason{Role: Downloaded}
 	for _, download := range b.w.Downloads {
 		b.includeAddress(download.Address)
 	}
-	for _, script := range b.w.Tasks {
+	for _, task := range slices.Sorted(maps.Keys(b.w.Tasks)) {
+		script := b.w.Tasks[task]
+		b.reason = Reason{Role: Scripted, From: string(task)}
 		b.includeAddress(script.Source)
 		for _, match := range scriptPath.FindAllStringSubmatch(script.Run, -1) {
 			file := match[2]

@@ -23,6 +23,9 @@ const (
 
 // Loader reads trees. It is safe for concurrent use, and parses a file's content only once while it stays in its cache.
 type Loader struct {
+	// Explain gives workspaces their Reasons, which take more memory than their Inputs. It must be set, if at all, before the first load.
+	Explain bool
+
 	cache *lru.Cache[cacheKey, *parsed]
 	packs *lru.Cache[string, *catalog.Pack]
 }

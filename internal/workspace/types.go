@@ -61,6 +61,7 @@ type Workspace struct {
 	State      State
 	Inputs     map[string]string // path to content ID, which covers the file's mode
 	Digest     string            // of Inputs
+	Reasons    map[string]Reason // for each of Inputs; nil unless the Loader explains
 	Declared   []string          // the root module's TYPE.NAME and module.NAME blocks, sorted
 	Opaque     bool              // Declared is not known
 	Problems   []run.Problem     // why it cannot be run
