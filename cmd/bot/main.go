@@ -25,6 +25,7 @@ type commandLine struct {
 	Demo      demoCmd      `cmd:"" help:"Walk a sample repository through plan, apply, merge and delete, offline."`
 	Validate  validateCmd  `cmd:"" help:"Check a repository's configuration, offline."`
 	Affected  affectedCmd  `cmd:"" help:"Say which workspaces a diff selects, and why, offline."`
+	Schema    schemaCmd    `cmd:"" help:"Print the JSON Schema of tfbot.yaml, for editors."`
 	Catalog   catalogCmd   `cmd:"" help:"Write, check, read and try service definitions."`
 	State     stateCmd     `cmd:"" help:"Read and write the state that the bot keeps."`
 	Workspace workspaceCmd `cmd:"" help:"Show whether workspaces are ready, what they need, and their outputs."`
