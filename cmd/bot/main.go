@@ -32,6 +32,8 @@ type commandLine struct {
 	Logs      logsCmd      `cmd:"" help:"Print a run's output."`
 	OIDC      oidcCmd      `cmd:"" name:"oidc" help:"Manage the keys that sign runs' tokens."`
 	Key       keyCmd       `cmd:"" help:"Make or rotate the key that encrypts the database."`
+
+	Completion completionCmd `cmd:"" help:"Print the script that makes a shell complete tfbot's commands and flags."`
 }
 
 // exitCode ends the program with that status and no message, for a command that has printed its answer.
@@ -52,6 +54,7 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	parser := newParser(ctx, os.Stdout)
+	answerShell(parser)
 	command, err := parser.Parse(os.Args[1:])
 	parser.FatalIfErrorf(err)
 	err = command.Run()
