@@ -10,6 +10,7 @@ FROM golang:1.26-trixie AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
+COPY app.yml manifest.go ./
 COPY cmd cmd
 COPY internal internal
 ARG VERSION=dev

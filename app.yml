@@ -1,4 +1,4 @@
-# The GitHub App's manifest: the least that tfbot needs. Replace the two addresses with your server's.
+# The GitHub App's manifest: the least that tfbot needs. The setup page fills in your server's addresses.
 name: tfbot
 description: Plans Terraform and OpenTofu on pull requests, and applies only what was shown.
 url: https://tfbot.example.com
@@ -15,7 +15,7 @@ default_permissions:
   # Fetch commits, private modules and submodules, and hear of pushes. tfbot never pushes.
   contents: read
   # Hear of comments, which GitHub files under issues even on a pull request.
-  # Writing is for the reaction that acknowledges a command.
+  # Writing is for drift issues, and for the reaction that acknowledges a command.
   issues: write
   # Ask whether someone is in a team that apply.by names.
   members: read

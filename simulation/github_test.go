@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tfbot/internal/github"
+	"tfbot/internal/report"
 	"tfbot/internal/run"
 )
 
@@ -17,6 +18,8 @@ var theRepo = run.Repo{ID: 1, Installation: 1, Owner: "acme", Name: "infra", Def
 
 // hub is GitHub as the bot sees it.
 type hub struct {
+	report.Issues // nil, as no history checks for drift
+
 	*history
 	main       []landed
 	pulls      []*pull

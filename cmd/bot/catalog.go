@@ -12,6 +12,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"tfbot/internal/api"
+	"tfbot/internal/board"
 	"tfbot/internal/catalog"
 )
 
@@ -20,6 +22,7 @@ type catalogCmd struct {
 	Validate catalogValidateCmd `cmd:"" help:"Check definitions, and work out the inputs of their examples."`
 	List     catalogListCmd     `cmd:"" help:"List the services and their plans."`
 	Show     catalogShowCmd     `cmd:"" help:"Document a service: its plans, parameters and outputs, and how to order it."`
+	Offered  catalogOfferedCmd  `cmd:"" help:"List the services that a server's repositories offer, and who has ordered each."`
 	Test     catalogTestCmd     `cmd:"" help:"Run each example for real: provision, bind, check the outputs, destroy."`
 }
 
@@ -126,4 +129,21 @@ func (c *catalogShowCmd) Run(ctx context.Context, out io.Writer) error {
 		_, err = io.WriteString(out, service.Describe())
 	}
 	return err
+}
+
+type catalogOfferedCmd struct {
+	deskFlags
+	formatFlag
+	repoArg
+}
+
+// Run lists the services.
+func (c *catalogOfferedCmd) Run(ctx context.Context, out io.Writer) error {
+	services, err := collect(ctx, c.deskFlags, api.Desk.Services, board.Query{Repo: c.Repo}, 0)
+	if err != nil {
+		return err
+	}
+	return printList(out, c.formatFlag, services, "REPOSITORY SERVICE PLANS WORKSPACES DESCRIPTION", func(s board.Service) []string {
+		return []string{s.Repo, s.Name, strings.Join(s.Plans, ", "), fmt.Sprint(len(s.Workspaces)), s.Summary}
+	})
 }

@@ -8,17 +8,20 @@ import (
 	"tfbot/internal/demo"
 )
 
-type demoCmd struct{}
+type demoCmd struct {
+	Serve bool `help:"Then leave the dashboard open, on this machine alone."`
+	Port  int  `help:"The dashboard's port. Default: any that is free."`
+}
 
 // Run walks through the demo.
-func (demoCmd) Run(ctx context.Context, out io.Writer) error {
+func (c demoCmd) Run(ctx context.Context, out io.Writer) error {
 	// The demo stays on loopback and needs no provider, and git would send even those requests to a proxy.
 	for _, name := range []string{"HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy", "TF_CLI_CONFIG_FILE"} {
 		if err := os.Unsetenv(name); err != nil {
 			return err
 		}
 	}
-	return demo.Run(ctx, out, wantsColor(out))
+	return demo.Run(ctx, out, demo.Options{Color: wantsColor(out), Serve: c.Serve, Port: c.Port})
 }
 
 func wantsColor(out io.Writer) bool {

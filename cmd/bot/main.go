@@ -12,6 +12,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"tfbot/internal/api"
+	"tfbot/internal/board"
+	"tfbot/internal/run"
 	"tfbot/internal/runner"
 )
 
@@ -22,6 +25,7 @@ type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
 	Serve     serveCmd     `cmd:"" help:"Run the server."`
+	Doctor    doctorCmd    `cmd:"" help:"Check all that the server depends on, with its settings, and say how to mend each."`
 	Demo      demoCmd      `cmd:"" help:"Walk a sample repository through plan, apply, merge and delete, offline."`
 	Validate  validateCmd  `cmd:"" help:"Check a repository's configuration, offline."`
 	Affected  affectedCmd  `cmd:"" help:"Say which workspaces a diff selects, and why, offline."`
@@ -29,7 +33,12 @@ type commandLine struct {
 	Catalog   catalogCmd   `cmd:"" help:"Write, check, read and try service definitions."`
 	State     stateCmd     `cmd:"" help:"Read and write the state that the bot keeps."`
 	Workspace workspaceCmd `cmd:"" help:"Show whether workspaces are ready, what they need, and their outputs."`
+	Runs      runCmd       `cmd:"" name:"run" help:"List, follow and cancel runs."`
 	Logs      logsCmd      `cmd:"" help:"Print a run's output."`
+	Lock      lockCmd      `cmd:"" help:"List and free the locks of pull requests."`
+	Audit     auditCmd     `cmd:"" help:"List who has planned, applied, unlocked or read state."`
+	Freeze    freezeCmd    `cmd:"" help:"Stop all applies, or let them go on."`
+	Token     tokenCmd     `cmd:"" help:"Make and revoke tokens for the API."`
 	OIDC      oidcCmd      `cmd:"" name:"oidc" help:"Manage the keys that sign runs' tokens."`
 	Key       keyCmd       `cmd:"" help:"Make or rotate the key that encrypts the database."`
 
@@ -39,13 +48,31 @@ type commandLine struct {
 // exitCode ends the program with that status and no message, for a command that has printed its answer.
 type exitCode int
 
+// The statuses besides 0, 1 for any other error, and 80 for a command line that is wrong.
+const (
+	exitNo       exitCode = 2 // the command worked, and its answer needs attention
+	exitNotFound exitCode = 3
+	exitDenied   exitCode = 4
+	exitTimeout  exitCode = 5
+)
+
+func statusOf(err error) exitCode {
+	switch {
+	case errors.Is(err, run.ErrNotFound):
+		return exitNotFound
+	case errors.Is(err, api.ErrToken), errors.Is(err, board.ErrDenied):
+		return exitDenied
+	}
+	return 1
+}
+
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
 func newParser(ctx context.Context, out io.Writer) *kong.Kong {
 	return kong.Must(&commandLine{},
 		kong.Name("tfbot"), kong.Description("Runs Terraform and OpenTofu from pull requests."),
 		kong.Vars{"version": version}, kong.ShortUsageOnError(), kong.Writers(out, os.Stderr),
-		kong.BindTo(ctx, (*context.Context)(nil)), kong.BindTo(out, (*io.Writer)(nil)))
+		kong.BindTo(run.WithActor(ctx, shellActor()), (*context.Context)(nil)), kong.BindTo(out, (*io.Writer)(nil)))
 }
 
 func main() {
@@ -64,6 +91,6 @@ func main() {
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "tfbot:", err)
-		os.Exit(1)
+		os.Exit(int(statusOf(err)))
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"tfbot/internal/comments"
 )
 
 type formatFlag struct {
@@ -37,7 +39,7 @@ func printTable(out io.Writer, rows [][]string) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) // it writes nothing before Flush
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = cmp.Or(cell, "-")
+			row[i] = cmp.Or(strings.NewReplacer("\n", " ", "\t", " ").Replace(comments.Printable(cell)), "-")
 		}
 		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
 	}
@@ -45,5 +47,8 @@ func printTable(out io.Writer, rows [][]string) error {
 }
 
 func stamp(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
 	return t.UTC().Format(time.RFC3339)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"slices"
@@ -22,7 +23,7 @@ type serveCmd struct {
 }
 
 // Run serves until the process is told to stop.
-func (c *serveCmd) Run(ctx context.Context, command *kong.Context) error {
+func (c *serveCmd) Run(ctx context.Context, command *kong.Context, out io.Writer) error {
 	var known []string
 	for _, flag := range command.Flags() {
 		known = append(known, flag.Envs...)
@@ -31,6 +32,7 @@ func (c *serveCmd) Run(ctx context.Context, command *kong.Context) error {
 		return err
 	}
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel}))
+	c.Out = out
 	s, err := server.New(ctx, c.Settings, c.DataDir, c.open, log)
 	if err != nil {
 		return err

@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 
+	"tfbot/internal/api"
+	"tfbot/internal/board"
 	"tfbot/internal/state"
 	"tfbot/internal/store"
 )
@@ -19,7 +21,7 @@ type stateCmd struct {
 	Pull     statePullCmd     `cmd:"" help:"Print a workspace's state."`
 	Push     statePushCmd     `cmd:"" help:"Replace a workspace's state with a file. Earlier versions are kept."`
 	Rollback stateRollbackCmd `cmd:"" help:"Make an earlier version of a workspace's state current again."`
-	Token    tokenCmd         `cmd:"" help:"Let a person's own Terraform use a state."`
+	Token    stateTokenCmd    `cmd:"" help:"Let a person's own Terraform use a state."`
 	Unlock   stateUnlockCmd   `cmd:"" help:"Free the lock that a person's Terraform left on a state."`
 	Rescued  stateRescuedCmd  `cmd:"" help:"Print the state that a run's Terraform could not save."`
 	Migrated stateMigratedCmd `cmd:"" help:"List the copies that were kept of migrated states, or print one."`
@@ -39,14 +41,14 @@ func (a workspaceArgs) named() state.Workspace {
 }
 
 type statePullCmd struct {
-	storageFlags
+	deskFlags
 	workspaceArgs
 	Number int `placeholder:"N" help:"An earlier version, from 'tfbot state history'."`
 }
 
 // Run prints the state.
 func (c *statePullCmd) Run(ctx context.Context, out io.Writer) error {
-	return c.withExisting(ctx, func(s *store.Store) error { return c.named().Pull(ctx, s, c.Number, out) })
+	return c.withDesk(ctx, func(desk api.Desk) error { return desk.Pull(ctx, c.Repo, c.Workspace, c.Number, out) })
 }
 
 type statePushCmd struct {
@@ -77,28 +79,26 @@ func (c *statePushCmd) Run(ctx context.Context, out io.Writer) error {
 }
 
 type stateListCmd struct {
-	storageFlags
+	deskFlags
 	formatFlag
 	repoArg
 }
 
 // Run lists the states.
 func (c *stateListCmd) Run(ctx context.Context, out io.Writer) error {
-	return c.withExisting(ctx, func(s *store.Store) error {
-		list, err := state.List(ctx, s, c.Repo)
-		if err != nil {
-			return err
+	list, err := collect(ctx, c.deskFlags, api.Desk.KeptStates, board.Query{Repo: c.Repo}, 0)
+	if err != nil {
+		return err
+	}
+	return printList(out, c.formatFlag, list, "REPOSITORY WORKSPACE VERSION SAVED SERIAL BYTES LOCK", func(k state.Kept) []string {
+		current, lock := make([]string, 4), ""
+		if k.Current != nil {
+			current = versionCells(*k.Current)
 		}
-		return printList(out, c.formatFlag, list, "REPOSITORY WORKSPACE VERSION SAVED SERIAL BYTES LOCK", func(k state.Kept) []string {
-			current, lock := make([]string, 4), ""
-			if k.Current != nil {
-				current = versionCells(*k.Current)
-			}
-			if k.Lock != nil {
-				lock = fmt.Sprintf("%q, held by %s", k.Lock.ID, cmp.Or(k.Lock.Holder, "run "+k.Lock.Run))
-			}
-			return slices.Concat([]string{k.Repo, k.Workspace}, current, []string{lock})
-		})
+		if k.Lock != nil {
+			lock = fmt.Sprintf("%q, held by %s", k.Lock.ID, cmp.Or(k.Lock.Holder, "run "+k.Lock.Run))
+		}
+		return slices.Concat([]string{k.Repo, k.Workspace}, current, []string{lock})
 	})
 }
 
@@ -107,38 +107,21 @@ func versionCells(v state.Version) []string {
 }
 
 type stateHistoryCmd struct {
-	storageFlags
+	deskFlags
 	formatFlag
 	workspaceArgs
 }
 
 // Run lists the versions.
 func (c *stateHistoryCmd) Run(ctx context.Context, out io.Writer) error {
-	return c.withExisting(ctx, func(s *store.Store) error {
-		history, err := c.named().History(ctx, s)
-		if err != nil {
-			return err
-		}
-		return printList(out, c.formatFlag, history, "VERSION SAVED SERIAL BYTES BY", func(v state.Version) []string {
-			return append(versionCells(v), author(v))
-		})
+	history, err := collect(ctx, c.deskFlags, api.Desk.Versions, board.Query{Repo: c.Repo, Workspace: c.Workspace}, 0)
+	if err != nil {
+		return err
+	}
+	slices.Reverse(history)
+	return printList(out, c.formatFlag, history, "VERSION SAVED SERIAL BYTES BY", func(v state.Version) []string {
+		return append(versionCells(v), v.Author())
 	})
-}
-
-func author(v state.Version) string {
-	by := "push"
-	switch {
-	case v.Restores != 0:
-		return fmt.Sprint("rollback to ", v.Restores)
-	case v.Run != "":
-		by = "run " + v.Run
-	case v.Holder != "":
-		by = "token of " + v.Holder
-	}
-	if v.Forced {
-		by += ", forced"
-	}
-	return by
 }
 
 type stateRollbackCmd struct {

@@ -1,15 +1,12 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -21,15 +18,8 @@ import (
 
 func storageCommand(t *testing.T, args ...string) (string, error) {
 	t.Helper()
-	var commands struct {
-		State     stateCmd     `cmd:""`
-		Logs      logsCmd      `cmd:""`
-		Workspace workspaceCmd `cmd:""`
-	}
 	var out strings.Builder
-	parser, err := kong.New(&commands, kong.BindTo(t.Context(), (*context.Context)(nil)), kong.BindTo(&out, (*io.Writer)(nil)))
-	require.NoError(t, err)
-	command, err := parser.Parse(args)
+	command, err := newParser(t.Context(), &out).Parse(args)
 	require.NoError(t, err)
 	err = command.Run()
 	return out.String(), err

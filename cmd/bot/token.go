@@ -1,118 +1,70 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"net/netip"
-	"net/url"
 	"strings"
 	"time"
 
-	"tfbot/internal/state"
+	"tfbot/internal/api"
 	"tfbot/internal/store"
 )
 
 type tokenCmd struct {
-	Create tokenCreateCmd `cmd:"" help:"Make a token for one state, and print the variables that Terraform needs."`
-	List   tokenListCmd   `cmd:"" help:"List the tokens."`
-	Revoke tokenRevokeCmd `cmd:"" help:"End a token at once."`
+	Create tokenCreateCmd `cmd:"" help:"Make a token for the API, and print it."`
+	List   tokenListCmd   `cmd:"" help:"List the API's tokens."`
+	Revoke tokenRevokeCmd `cmd:"" help:"End one at once."`
 }
 
 type tokenCreateCmd struct {
 	storageFlags
-	workspaceArgs
-	Holder    string        `required:"" placeholder:"NAME" help:"Whose it is. The state's history shows this."`
-	Write     bool          `help:"Let it lock and save the state too. That passes every gate and policy."`
-	For       time.Duration `default:"8h" help:"How long it lasts."`
-	PublicURL string        `name:"public-url" env:"TFBOT_PUBLIC_URL" required:"" placeholder:"URL" help:"The address at which the holder reaches the server."`
+	Name  string        `arg:"" help:"What the audit log calls it."`
+	Write bool          `help:"Let it cancel, unlock, check for drift and download states. Without --repo, it can also freeze."`
+	Repo  []string      `placeholder:"GLOB" help:"Only these repositories, such as acme/*."`
+	For   time.Duration `default:"2160h" help:"How long it lasts."`
 }
 
-// Run prints the token as lines for a shell.
+// Run prints the secret alone, which is not shown again.
 func (c *tokenCreateCmd) Run(ctx context.Context, out io.Writer) error {
-	if err := checkPrivate(c.PublicURL); err != nil {
-		return err
-	}
 	return c.withExisting(ctx, func(s *store.Store) error {
-		token, err := c.named().Issue(ctx, s, state.Access{Holder: c.Holder, Write: c.Write, For: c.For})
-		if err != nil {
-			return err
+		secret, err := api.Issue(ctx, s, api.Token{Name: c.Name, Write: c.Write, Repos: c.Repo}, c.For)
+		if err == nil {
+			_, err = fmt.Fprintln(out, secret)
 		}
-		// With a token that only reads, the refused lock stops an apply before it changes what it could not save.
-		const locking = `export TF_HTTP_LOCK_ADDRESS="$TF_HTTP_ADDRESS" TF_HTTP_UNLOCK_ADDRESS="$TF_HTTP_ADDRESS"`
-		address := shellQuote(strings.TrimRight(c.PublicURL, "/") + token.Path)
-		_, err = fmt.Fprintf(out, "# Token %s may %s the state of %s in %s until %s. It is not shown again.\n"+
-			"export TF_HTTP_ADDRESS=%s\nexport TF_HTTP_USERNAME=%[1]s TF_HTTP_PASSWORD=%[7]s\n%s\n",
-			token.ID, access(token.Token), token.Workspace, token.Repo, stamp(token.ExpiresAt), address, token.Password, locking)
 		return err
 	})
-}
-
-// checkPrivate refuses an address at which the password and the state would cross a network in the clear.
-func checkPrivate(address string) error {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" || strings.ContainsAny(address, "@?#") {
-		return errors.New("TFBOT_PUBLIC_URL (--public-url) must begin with https://, and have no user, query or fragment")
-	}
-	ip, _ := netip.ParseAddr(parsed.Hostname())
-	if parsed.Scheme != "https" && (parsed.Scheme != "http" || !ip.IsLoopback() && parsed.Hostname() != "localhost") {
-		return errors.New("TFBOT_PUBLIC_URL (--public-url) must begin with https://, or be http://localhost:PORT for an SSH tunnel")
-	}
-	return nil
-}
-
-func shellQuote(text string) string {
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-func access(t state.Token) string {
-	if t.Write {
-		return "write"
-	}
-	return "read"
 }
 
 type tokenListCmd struct {
 	storageFlags
 	formatFlag
-	repoArg
 }
 
 // Run lists the tokens.
 func (c *tokenListCmd) Run(ctx context.Context, out io.Writer) error {
 	return c.withExisting(ctx, func(s *store.Store) error {
-		tokens, err := state.Tokens(ctx, s, c.Repo)
+		tokens, err := api.Tokens(ctx, s)
 		if err != nil {
 			return err
 		}
-		return printList(out, c.formatFlag, tokens, "ID REPOSITORY WORKSPACE HOLDER ACCESS EXPIRES", func(t state.Token) []string {
-			expires := stamp(t.ExpiresAt)
-			if t.Expired {
-				expires += " (expired)"
-			}
-			return []string{t.ID, t.Repo, t.Workspace, t.Holder, access(t), expires}
+		return printList(out, c.formatFlag, tokens, "NAME ACCESS REPOSITORIES EXPIRES", func(t api.Token) []string {
+			return []string{t.Name, access(t.Write), cmp.Or(strings.Join(t.Repos, ", "), "all"), stamp(t.ExpiresAt)}
 		})
 	})
 }
 
 type tokenRevokeCmd struct {
 	storageFlags
-	ID string `arg:"" help:"The token's ID, which is its TF_HTTP_USERNAME."`
+	Name string `arg:"" help:"The token's name."`
 }
 
 // Run revokes the token.
 func (c *tokenRevokeCmd) Run(ctx context.Context, out io.Writer) error {
-	return c.withExisting(ctx, func(s *store.Store) error {
-		left, err := state.Revoke(ctx, s, c.ID)
-		if err != nil {
-			return err
-		}
-		message := "The token is revoked.\n"
-		if left != nil {
-			message += fmt.Sprintf("It still holds the state's lock, %q. Once the Terraform of %s has ended, free that with `tfbot state unlock`.\n", left.ID, left.Holder)
-		}
-		_, err = io.WriteString(out, message)
+	if err := c.withExisting(ctx, func(s *store.Store) error { return api.Revoke(ctx, s, strings.TrimSpace(c.Name)) }); err != nil {
 		return err
-	})
+	}
+	_, err := fmt.Fprintln(out, "The token is revoked.")
+	return err
 }

@@ -2,72 +2,144 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	"tfbot/internal/api"
+	"tfbot/internal/board"
 	"tfbot/internal/run"
-	"tfbot/internal/state"
-	"tfbot/internal/store"
 )
 
 type workspaceCmd struct {
-	List workspaceListCmd `cmd:"" help:"List workspaces with their Ready condition."`
-	Show workspaceShowCmd `cmd:"" help:"Print a workspace's Ready condition, what it needs, and its outputs but for sensitive values."`
+	List    workspaceListCmd    `cmd:"" help:"List workspaces with their Ready condition, lock and drift."`
+	Show    workspaceShowCmd    `cmd:"" help:"Print all that is known of a workspace, but for sensitive values."`
+	Outputs workspaceOutputsCmd `cmd:"" help:"Print a workspace's outputs, or the value of one."`
+	Drift   workspaceDriftCmd   `cmd:"" help:"Have a workspace checked for drift now."`
 }
 
 type workspaceListCmd struct {
-	storageFlags
+	deskFlags
 	formatFlag
 	repoArg
+	Search string `placeholder:"WORDS" help:"Only those with all of these in their repository, name, directory or service."`
+	Only   string `enum:"ready,pending,failed,drifted,locked," default:"" help:"ready, pending, failed, drifted or locked."`
 }
 
 // Run lists the workspaces.
 func (c *workspaceListCmd) Run(ctx context.Context, out io.Writer) error {
-	return c.withExisting(ctx, func(s *store.Store) error {
-		list, err := state.Statuses(ctx, s, c.Repo)
-		if err != nil {
-			return err
+	list, err := collect(ctx, c.deskFlags, api.Desk.Workspaces, board.Query{Repo: c.Repo, Search: c.Search, Only: c.Only}, 0)
+	if err != nil {
+		return err
+	}
+	return printList(out, c.formatFlag, list, "REPOSITORY WORKSPACE READY REASON SEVERITY COMMIT SINCE LOCK DRIFT MESSAGE", func(w board.Workspace) []string {
+		return []string{
+			w.Repo, w.Workspace, fmt.Sprint(w.Ready), string(w.Reason), string(w.Severity), run.Short(w.Commit), stamp(w.Since),
+			holderOf(w), driftOf(w), string(w.Message),
 		}
-		return printList(out, c.formatFlag, list, "REPOSITORY WORKSPACE READY REASON SEVERITY COMMIT SINCE MESSAGE", func(w state.Status) []string {
-			return []string{w.Repo, w.Workspace, fmt.Sprint(w.Ready), string(w.Reason), string(w.Severity), run.Short(w.Commit), stamp(w.Since), string(w.Message)}
-		})
 	})
 }
 
-type workspaceShowCmd struct {
-	storageFlags
+func holderOf(w board.Workspace) string {
+	return cmp.Or(w.Lock, &board.Lock{}).Holder.Title
+}
+
+func driftOf(w board.Workspace) string {
+	drift := cmp.Or(w.Drift, &board.Drift{})
+	if !drift.Since.IsZero() {
+		return string(run.Drifted)
+	}
+	return string(drift.Finding)
+}
+
+type oneWorkspace struct {
+	deskFlags
 	formatFlag
 	workspaceArgs
 }
 
-// Run describes the workspace.
-func (c *workspaceShowCmd) Run(ctx context.Context, out io.Writer) error {
-	return c.withExisting(ctx, func(s *store.Store) error {
-		w, err := c.named().Show(ctx, s)
-		if err != nil {
-			return err
-		}
-		if c.JSON {
-			return printJSON(out, w)
-		}
-		rows := [][]string{
-			{"Workspace", w.Workspace + " in " + w.Repo}, {"Ready", fmt.Sprint(w.Ready)}, {"Reason", string(w.Reason)},
-			{"Severity", string(w.Severity)}, {"Commit", w.Commit}, {"Since", stamp(w.Since)}, {"Message", string(w.Message)},
-		}
-		for _, needed := range w.Needs {
-			rows = append(rows, []string{"Needs", describeNeeded(needed)})
-		}
-		for _, output := range w.Outputs {
-			rows = append(rows, []string{"Output", output.Name + " = " + describeValue(output)})
-		}
-		return printTable(out, rows)
+func (c oneWorkspace) read(ctx context.Context) (w board.Workspace, err error) {
+	err = c.withDesk(ctx, func(desk api.Desk) error {
+		w, err = desk.Workspace(ctx, c.Repo, c.Workspace)
+		return err
 	})
+	return w, err
 }
 
-func describeNeeded(needed state.Needed) string {
+type workspaceShowCmd struct {
+	oneWorkspace
+	ExitCode bool `help:"Exit with 2 if it is not ready, or has drifted."`
+}
+
+// Run describes the workspace.
+func (c *workspaceShowCmd) Run(ctx context.Context, out io.Writer) error {
+	w, err := c.read(ctx)
+	if err != nil {
+		return err
+	}
+	rows := [][]string{
+		{"Workspace", w.Workspace + " in " + w.Repo}, {"Ready", fmt.Sprint(w.Ready)}, {"Reason", string(w.Reason)},
+		{"Severity", string(w.Severity)}, {"Commit", w.Commit}, {"Since", stamp(w.Since)}, {"Message", string(w.Message)},
+		{"Lock", holderOf(w)}, {"Drift", driftOf(w)},
+	}
+	for _, needed := range w.Needs {
+		rows = append(rows, []string{"Needs", describeNeeded(needed)})
+	}
+	for _, output := range w.Outputs {
+		rows = append(rows, []string{"Output", output.Name + " = " + describeValue(output)})
+	}
+	if c.JSON {
+		err = printJSON(out, w)
+	} else {
+		err = printTable(out, rows)
+	}
+	if err == nil && c.ExitCode && (!w.Ready || driftOf(w) == string(run.Drifted)) {
+		return exitNo
+	}
+	return err
+}
+
+type workspaceOutputsCmd struct {
+	oneWorkspace
+	Name string `arg:"" optional:"" help:"One output. If it is a string, it is printed with no quotes, unless --json."`
+}
+
+// Run prints the outputs.
+func (c *workspaceOutputsCmd) Run(ctx context.Context, out io.Writer) error {
+	w, err := c.read(ctx)
+	if err != nil {
+		return err
+	} else if c.Name == "" {
+		return printList(out, c.formatFlag, w.Outputs, "OUTPUT VALUE", func(o board.Output) []string { return []string{o.Name, describeValue(o)} })
+	}
+	i := slices.IndexFunc(w.Outputs, func(o board.Output) bool { return o.Name == c.Name })
+	switch {
+	case i < 0:
+		return fmt.Errorf("output %q of %s: %w", c.Name, w.Workspace, run.ErrNotFound)
+	case w.Outputs[i].Value == nil:
+		return fmt.Errorf("output %q has no value to show %s", c.Name, describeValue(w.Outputs[i]))
+	}
+	text := describeValue(w.Outputs[i])
+	if !c.JSON {
+		_ = json.Unmarshal(w.Outputs[i].Value, &text) // any other type stays as JSON
+	}
+	_, err = fmt.Fprintln(out, text)
+	return err
+}
+
+type workspaceDriftCmd struct{ oneWorkspace }
+
+// Run asks for the check.
+func (c *workspaceDriftCmd) Run(ctx context.Context, out io.Writer) error {
+	return c.act(ctx, out, c.formatFlag, "The check is queued. `tfbot workspace show` will have what it finds.",
+		func(desk api.Desk) (board.Receipt, error) { return desk.CheckDrift(ctx, c.Repo, c.Workspace) })
+}
+
+func describeNeeded(needed board.Needed) string {
 	text := needed.Workspace
 	if len(needed.Outputs) > 0 {
 		text += ", for " + strings.Join(needed.Outputs, ", ")
@@ -78,7 +150,7 @@ func describeNeeded(needed state.Needed) string {
 	return text
 }
 
-func describeValue(output state.Output) string {
+func describeValue(output board.Output) string {
 	switch {
 	case output.Sensitive:
 		return "(sensitive)"

@@ -47,9 +47,9 @@ func TestWorkspaceCommands(t *testing.T) {
 	}
 
 	assert.Equal(t, ""+
-		"REPOSITORY  WORKSPACE  READY  REASON             SEVERITY  COMMIT   SINCE                 MESSAGE\n"+
-		"acme/infra  envs/app   false  ReferenceNotFound  Warning   2222222  2030-01-02T12:00:00Z  waits for `net`\n"+
-		"acme/infra  net        true   Succeeded          -         1111111  2030-01-02T12:00:00Z  -\n", printed("list"))
+		"REPOSITORY  WORKSPACE  READY  REASON             SEVERITY  COMMIT   SINCE                 LOCK  DRIFT  MESSAGE\n"+
+		"acme/infra  envs/app   false  ReferenceNotFound  Warning   2222222  2030-01-02T12:00:00Z  -     -      waits for `net`\n"+
+		"acme/infra  net        true   Succeeded          -         1111111  2030-01-02T12:00:00Z  -     -      -\n", printed("list"))
 	assert.Equal(t, ""+
 		"Workspace  envs/app in acme/infra\n"+
 		"Ready      false\n"+
@@ -58,16 +58,20 @@ func TestWorkspaceCommands(t *testing.T) {
 		"Commit     2222222bbb\n"+
 		"Since      2030-01-02T12:00:00Z\n"+
 		"Message    waits for `net`\n"+
+		"Lock       -\n"+
+		"Drift      -\n"+
 		"Needs      net, for subnet, zone (may have changed since: subnet)\n"+
 		"Needs      dns\n"+
 		"Output     password = (sensitive)\n"+
 		"Output     ports = [80,443]\n"+
 		"Output     url = (not known until it is planned again)\n", printed("show", "acme/infra", "./envs/app/"))
 	assert.Contains(t, printed("show", "acme/infra", "net"), `subnet = "s-2"`)
+	assert.Equal(t, "s-2\n", printed("outputs", "acme/infra", "net", "subnet"))
+	assert.Equal(t, "[80,443]\n", printed("outputs", "acme/infra", "envs/app", "ports"))
 	asJSON := printed("show", "acme/infra", "envs/app", "--json")
 	assert.Contains(t, asJSON, "443")
 	assert.NotRegexp(t, "hunter2|outdated", asJSON)
 
 	_, err := storageCommand(t, "workspace", "show", "acme/infra", "nett")
-	assert.ErrorContains(t, err, "\n  net")
+	assert.ErrorContains(t, err, `did you mean "net"?`)
 }

@@ -42,6 +42,9 @@ func (v View) Checks(chosen []string) []Check {
 		}
 		taken[name] = true
 		for _, check := range []Check{v.planCheck(entries[i:i+1], true), v.applyCheck(entries[i:i+1], true)} {
+			if id := entries[i].runFor(check.Name); id != "" {
+				check.URL = v.Site.Run(id)
+			}
 			check.Name += ": " + name
 			check.ExternalID = run.CheckID(v.Change.Subject, state)
 			checks = append(checks, check)
@@ -50,10 +53,18 @@ func (v View) Checks(chosen []string) []Check {
 	return checks
 }
 
+// runFor is the run that one of the entry's own checks links to.
+func (e entry) runFor(check string) string {
+	if check == ApplyCheck && e.Status != run.ItemApplying {
+		return cmp.Or(e.Broken, e.Run)
+	}
+	return e.Run
+}
+
 func (v View) newCheck(name, outcome string, title run.Text) Check {
 	check := Check{Check: run.Check{
 		Name: name, Commit: v.Change.CheckCommit(), ExternalID: run.CheckID(v.Change.Subject, ""),
-		Status: Completed, Conclusion: outcome, Title: string(title),
+		URL: v.Site.Change(v.Change.Subject), Status: Completed, Conclusion: outcome, Title: string(title),
 	}}
 	if outcome == "queued" || outcome == "in_progress" {
 		check.Status, check.Conclusion = outcome, ""
@@ -178,6 +189,8 @@ func (v View) applyOutcome(entries []entry) (outcome string, title run.Text) {
 		return "action_required", v.title(entries)
 	case v.Change.Overtaken && len(entries) == 0:
 		return "neutral", v.title(entries)
+	case v.Change.Frozen != "":
+		return "action_required", "Applies are frozen"
 	case has(entry.denied):
 		return "action_required", "Denied by policy"
 	case has(is(run.ItemFailed, run.ItemCancelled)):
@@ -215,7 +228,7 @@ func (v View) applyButton(entries []entry, p *page) []run.Button {
 		_, found := slices.BinarySearch(shown, item.Run)
 		return !found
 	}
-	if !slices.ContainsFunc(entries, isFree) || slices.ContainsFunc(items, unshown) || slices.ContainsFunc(entries, v.mergeOnly) {
+	if v.Change.Frozen != "" || !slices.ContainsFunc(entries, isFree) || slices.ContainsFunc(items, unshown) || slices.ContainsFunc(entries, v.mergeOnly) {
 		return nil
 	}
 	return []run.Button{{Label: "Apply", Description: "Apply exactly what is shown here", ID: run.ApplyButton(items)}}
@@ -234,7 +247,7 @@ func annotations(general []run.Problem, entries []entry) []run.Problem {
 				continue
 			}
 			problem.Line = max(problem.Line, 1)
-			problem.Message, problem.Detail = oneLine(problem.Message, 1000), head(printable(problem.Detail), 4000)
+			problem.Message, problem.Detail = oneLine(problem.Message, 1000), head(Printable(problem.Detail), 4000)
 			if !slices.Contains(kept, problem) {
 				kept = append(kept, problem)
 			}

@@ -16,10 +16,26 @@ var (
 
 // asDiff moves a plan's markers to column 0, where GitHub colours them. It writes an update as "!", since "~" has no colour.
 func asDiff(plan string) string {
-	if at := legend.FindStringIndex(plan); at != nil {
-		plan = plan[:at[0]] + plan[at[1]:]
+	lines := strings.Split(WithoutLegend(plan), "\n")
+	for i, marker := range Markers(lines) {
+		if before, after, _ := strings.Cut(lines[i], marker); marker != "" {
+			lines[i] = strings.Replace(marker, "~", "!", 1) + before + after
+		}
 	}
-	lines := strings.Split(plan, "\n")
+	return strings.Join(lines, "\n")
+}
+
+// WithoutLegend drops the key to the symbols.
+func WithoutLegend(plan string) string {
+	if at := legend.FindStringIndex(plan); at != nil {
+		return plan[:at[0]] + plan[at[1]:]
+	}
+	return plan
+}
+
+// Markers returns "+", "-", "~" or "" for each line of a plan.
+func Markers(lines []string) []string {
+	markers := make([]string, len(lines))
 	// A heredoc ends in the column where its attribute's name begins. Its markers are two columns further in and its
 	// text four, which is all that tells a deleted line from an item of a YAML list.
 	heredoc := -1
@@ -41,8 +57,8 @@ func asDiff(plan string) string {
 			}
 		}
 		if marked {
-			lines[i] = strings.Replace(text[:1], "~", "!", 1) + line[:column] + text[1:]
+			markers[i] = text[:1]
 		}
 	}
-	return strings.Join(lines, "\n")
+	return markers
 }

@@ -12,8 +12,8 @@ import (
 
 var colours = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
 
-// printable makes program output fit to post: valid UTF-8, plain line ends, and nothing that a terminal would act on.
-func printable(s string) string {
+// Printable makes program output fit to post: valid UTF-8, plain line ends, and nothing that a terminal would act on.
+func Printable(s string) string {
 	s = colours.ReplaceAllString(strings.ReplaceAll(s, "\r\n", "\n"), "")
 	return strings.Map(func(r rune) rune {
 		switch {
@@ -60,7 +60,7 @@ func tail(s string, limit int) string {
 
 // oneLine is s as a single line of about limit bytes at most.
 func oneLine(s string, limit int) string {
-	s = strings.ReplaceAll(printable(s), "\n", " ")
+	s = strings.ReplaceAll(Printable(s), "\n", " ")
 	if len(s) > limit {
 		return head(s, limit) + "…"
 	}

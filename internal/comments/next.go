@@ -48,6 +48,8 @@ func (v View) next(entries []entry) run.Text {
 		steps = append(steps, v.howToApply(slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !isFree(e) })))
 	case has(is(run.ItemApplying)):
 		steps = append(steps, "Wait for the apply to end.")
+	case has(is(run.ItemWaiting)) && v.onIssue():
+		steps = append(steps, "This goes on by itself when the wait is over.")
 	case has(is(run.ItemWaiting)):
 		steps = append(steps, "The apply goes on by itself when its turn comes.")
 	case has(isBroken) && steps == nil:
@@ -62,7 +64,9 @@ func (v View) next(entries []entry) run.Text {
 	if steps == nil && has(entry.Appliable) {
 		steps = append(steps, "This can be applied once what it comes after has been.")
 	}
-	if has(entry.partial) {
+	if has(entry.partial) && v.onIssue() {
+		steps = append(steps, "This issue closes only after a full plan: "+replan+" for one.")
+	} else if has(entry.partial) {
 		steps = append(steps, "`tfbot/apply` passes only after a full plan: "+replan+" for one.")
 	}
 	switch {
@@ -92,6 +96,10 @@ func (v View) mergeOnly(e entry) bool {
 func (v View) howToApply(entries []entry) run.Text {
 	manual := namesOf(entries, isManual)
 	switch {
+	case v.Change.Frozen != "" && v.Change.Phase == run.Open:
+		return "Wait for the freeze to end. If this is merged before then, it needs `/apply` afterwards."
+	case v.Change.Frozen != "":
+		return "Wait for the freeze to end, and then apply this."
 	case v.onCommit():
 		return "Press **Apply** on the `tfbot/apply` check to apply these changes."
 	case v.Change.Phase == run.Closed:

@@ -93,7 +93,7 @@ func (p *page) fillTable(limit int) {
 		return
 	}
 	p.Unlisted = "**There is no room to list " + plural(p.Table.Unlisted, "more workspace") + ".**"
-	if !p.details.outcomes && !p.details.onCommit() {
+	if !p.details.outcomes && !p.details.onCommit() && !p.details.onIssue() {
 		p.Unlisted += " A plan that is not shown is not applied. `/plan NAME` brings a workspace into this table."
 	}
 }
@@ -108,7 +108,7 @@ func (p *page) fillSections(limit int) {
 		return
 	}
 	p.Omitted = "**There is no room for the details of " + plural(omitted, "more workspace") + ".**"
-	if !p.details.onCommit() {
+	if !p.details.onCommit() && !p.details.onIssue() {
 		p.Omitted += " `/plan NAME` gives a workspace a check of its own, with its whole plan."
 	}
 }

@@ -48,6 +48,9 @@ func (v View) changePage(d details, entries []entry) *page {
 	p := newPage(d, entries)
 	p.showProblems(v.Change.Problems)
 	p.Next, p.Footer, p.Order = v.next(entries), v.footer(entries), orderOf(entries).words()
+	if v.Change.Frozen != "" {
+		p.Alerts = slices.Insert(p.Alerts, 0, "**Nothing is applied for now**, as "+v.Change.Frozen+".")
+	}
 	if v.Change.Phase == run.Closed && len(entries) > 0 {
 		p.Intro = []run.Text{"This pull request was closed after an apply, so what is live is ahead of " +
 			run.Code(v.Change.Branch) + ". This is the way back to the branch."}
@@ -93,6 +96,8 @@ func (v View) footer(entries []entry) run.Text {
 	switch {
 	case v.onCommit():
 		return "Commit " + run.Code(run.Short(c.CheckCommit())) + " on " + branch
+	case v.onIssue():
+		return "Planned on " + branch + at(base)
 	case c.Phase == run.Closed:
 		return head + ", back to " + branch + at(c.Tip)
 	case c.Phase == run.Merged:

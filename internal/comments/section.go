@@ -109,13 +109,13 @@ func (d details) diff(e entry, lone bool) section {
 	return func(limit int) (string, bool) {
 		title := string(e.changes(""))
 		excerpt := d.Artifacts.Excerpt(e.Run, run.PlanText, limit+maxLegend)
-		text := asDiff(printable(excerpt.Text))
+		text := asDiff(Printable(excerpt.Text))
 		open := d.own || lone && !excerpt.More && len(text) <= shortDiff && e.Status != run.ItemApplied
 		room := limit - len(fold(e, title, open))
 		if block, whole := fenceWithin("diff", text, room-2, head); whole && !excerpt.More && !excerpt.Missing {
 			return fold(e, title, open, block), true
 		}
-		note := "**Cut to fit.** " + d.whereToRead(e, e.Run+" --plan")
+		note := "**Cut to fit.** " + d.whereToRead(e, e.Run, " --plan")
 		if excerpt.Missing {
 			note = "The text of this plan is not stored any more."
 		}
@@ -163,19 +163,19 @@ func (d details) failure(e entry, title string, r *run.Run, problems []run.Probl
 	var message, output, hint string
 	note := run.Text("**Cut to fit.** `tfbot validate` prints every error.")
 	if r != nil {
-		note = "**Cut to fit.** " + d.whereToRead(e, r.ID)
+		note = "**Cut to fit.** " + d.whereToRead(e, r.ID, "")
 		if task := run.Task(taskOf(r)); task != "" && task != run.PlanTask && task != run.ApplyTask {
 			title += " in " + htmlCode(string(task))
 		}
 		if message = r.Cancel; r.Failure != nil {
-			message, output = r.Failure.Message, printable(r.Failure.Output)
+			message, output = r.Failure.Message, Printable(r.Failure.Output)
 			problems = slices.Concat(problems, r.Failure.Problems)
 		}
 		if d.brief {
 			hint = logHint(r.ID)
 		}
 	}
-	causes := strings.TrimSpace(printable(message) + "\n" + problemsText(problems, output))
+	causes := strings.TrimSpace(Printable(message) + "\n" + problemsText(problems, output))
 	return func(limit int) (string, bool) {
 		room := limit - len(fold(e, title, open, hint)) - len(note) - 6
 		if block, whole := fenceWithin("text", causes+"\n\n"+output, room, head); whole {
@@ -199,7 +199,7 @@ func problemsText(problems []run.Problem, output string) string {
 			text.WriteString(strings.TrimRight(problem.Detail, "\n") + "\n\n")
 		}
 	}
-	return printable(text.String())
+	return Printable(text.String())
 }
 
 func (d details) log(e entry, apply *run.Run) section {
@@ -215,8 +215,8 @@ func (d details) artifact(e entry, title, runID string, artifact run.Artifact, o
 		if strings.TrimSpace(excerpt.Text) == "" {
 			return fold(e, title, open, "No log is stored."), true
 		}
-		note := "**Cut to fit.** " + d.whereToRead(e, runID)
-		block, whole := fenceWithin("text", printable(excerpt.Text), limit-len(fold(e, title, open))-len(note)-4, head)
+		note := "**Cut to fit.** " + d.whereToRead(e, runID, "")
+		block, whole := fenceWithin("text", Printable(excerpt.Text), limit-len(fold(e, title, open))-len(note)-4, head)
 		if whole && !excerpt.More {
 			return fold(e, title, open, block), true
 		}
@@ -224,9 +224,13 @@ func (d details) artifact(e entry, title, runID string, artifact run.Artifact, o
 	}
 }
 
-func (d details) whereToRead(e entry, logsArguments string) run.Text {
-	onServer := run.Code("tfbot logs "+logsArguments) + " on the server prints it all."
-	if d.own || d.brief || d.onCommit() {
+func (d details) whereToRead(e entry, runID, flags string) run.Text {
+	onServer := run.Code("tfbot logs "+runID+flags) + " on the server prints it all."
+	if link := d.Site.Run(runID); link != "" {
+		onServer = "[the run's page](" + run.Text(link) + ") has it all."
+	}
+	if d.own || d.brief || d.onCommit() || d.onIssue() {
+		onServer = run.Text(strings.Replace(string(onServer), "[the", "[The", 1))
 		return onServer
 	}
 	return "The workspace's own check has more (" + commandFor("/plan", e.Target.Name) + " gives it one), and " + onServer

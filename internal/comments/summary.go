@@ -29,7 +29,7 @@ func summaries(entries []entry, outcomes bool) []section {
 			}
 		}
 		for _, part := range parts {
-			if text := strings.Trim(printable(part), "\n"); strings.TrimSpace(text) != "" {
+			if text := strings.Trim(Printable(part), "\n"); strings.TrimSpace(text) != "" {
 				sections = append(sections, summary(e.Target.Name, text))
 			}
 		}

@@ -182,6 +182,11 @@ func (e entry) scope() run.Text {
 	return " (targeted)"
 }
 
+// CountsText says in plain words how much a plan does, or has done.
+func CountsText(c run.Counts, done bool) string {
+	return string(countsText(c, done, ""))
+}
+
 func countsText(c run.Counts, done bool, strong run.Text) run.Text {
 	var parts []run.Text
 	say := func(n int, subject, future, past, mark run.Text) {

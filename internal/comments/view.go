@@ -26,6 +26,7 @@ type View struct {
 	Runs      map[string]*run.Run // those that the items and the notices name
 	Last      *run.Notice         // the newest notice, for a subject that has no comments
 	Artifacts Artifacts
+	Site      run.Site
 
 	brief bool // see SummaryOnly; there are no Artifacts
 }
@@ -60,6 +61,8 @@ func (v View) entry(item run.Item) entry {
 
 func (v View) prospect(item run.Item, manual bool) run.Text {
 	switch {
+	case v.Change.Frozen != "":
+		return "Held: applies are frozen"
 	case v.onCommit():
 		return "Needs the Apply button"
 	case v.Change.Phase == run.Open && v.Change.Draft:
@@ -77,6 +80,11 @@ func (v View) prospect(item run.Item, manual bool) run.Text {
 // onCommit reports whether the subject is one on which nobody can comment.
 func (v View) onCommit() bool {
 	return v.Change != nil && v.Change.Subject.Kind == run.OnCommit
+}
+
+// onIssue reports whether the subject is a drift issue, which has no checks.
+func (v View) onIssue() bool {
+	return v.Change != nil && v.Change.Subject.Kind == run.OnIssue
 }
 
 // entries are the change's items, with what most needs a person's eye first.

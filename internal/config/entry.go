@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"tfbot/internal/schedule"
 )
 
 // entry is a workspace being read, with the nodes that are needed to report on it once its directory is known.
@@ -21,7 +23,7 @@ type entry struct {
 	ownRefs map[string]Ref
 }
 
-var reservedKeys = []string{"drift", "engineVersion"}
+var reservedKeys = []string{"engineVersion"}
 
 // settings reads the keys that an entry and defaults have in common.
 func (p *parser) settings(e *entry) readers {
@@ -39,6 +41,7 @@ func (p *parser) settings(e *entry) readers {
 		"backend":            func(n *yaml.Node) { p.useBackend(n, e) },
 		"providers":          func(n *yaml.Node) { p.useProviders(n, e) },
 		"tunnels":            func(n *yaml.Node) { e.Tunnels = p.tunnels(n) },
+		"drift":              func(n *yaml.Node) { e.Rules.Drift = p.drift(n) },
 		"migrate":            func(n *yaml.Node) { e.Migrate = p.Boolean(n, "migrate") },
 		"env":                func(n *yaml.Node) { e.Env = overlay(e.Env, p.env(n)) },
 		"tasks":              func(n *yaml.Node) { e.Tasks = overlay(e.Tasks, p.tasks(n)) },
@@ -153,6 +156,17 @@ func (p *parser) tunnels(n *yaml.Node) (names []string) {
 		return ""
 	})
 	return names
+}
+
+func (p *parser) drift(n *yaml.Node) string {
+	line := strings.Join(strings.Fields(p.word(n, "drift")), " ")
+	if line == "" || strings.EqualFold(line, "false") {
+		return ""
+	}
+	if _, err := schedule.Parse(line); err != nil {
+		p.Fail(n, `drift must be a cron line such as "0 6 * * *", or false: %v`, err)
+	}
+	return line
 }
 
 var badBranch = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|^[-/]|/$`)

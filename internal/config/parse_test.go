@@ -154,7 +154,7 @@ func TestReportsEveryProblemWithItsLine(t *testing.T) {
 		`2: unknown key "exlude" in the file; did you mean "exclude"?`,
 		`5: unknown key "var_files" in a workspace; did you mean "varFiles"?`,
 		`7: unknown task "pre-plan"; did you mean "preplan"?`,
-		`8: "drift" is not supported by this version of tfbot`,
+		`8: "engineVersion" is not supported by this version of tfbot`,
 		`9: the workspace on line 4 is also named "a"; give each its own name`,
 	}, problems(t, `version: 2
 exlude: [x]
@@ -163,7 +163,7 @@ workspaces:
     var_files: [x]
     tasks:
       pre-plan: make
-    drift: b
+    engineVersion: b
   - {name: a, dir: b}
 `))
 }
@@ -224,7 +224,7 @@ func TestRefusesWhatThisVersionCannotHonour(t *testing.T) {
 	texts := []string{"defaults: {engine: terragrunt}"}
 	for format, keys := range map[string]string{
 		"apply: {%s: x}":                "automerge",
-		"workspaces: [{dir: a, %s: x}]": "drift engineVersion",
+		"workspaces: [{dir: a, %s: x}]": "engineVersion",
 	} {
 		for key := range strings.FieldsSeq(keys) {
 			texts = append(texts, fmt.Sprintf(format, key))

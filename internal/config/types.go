@@ -67,6 +67,7 @@ type Rules struct {
 	OnComment    bool   `json:"onComment"`
 	OnMerge      bool   `json:"onMerge"`
 	IgnoreDelete bool   `json:"ignoreDelete,omitempty"`
+	Drift        string `json:"drift,omitempty"` // a cron line
 
 	Approvals int      `json:"approvals,omitempty"`
 	By        []string `json:"by,omitempty"` // each "user" or "org/team"; empty for any writer

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"time"
@@ -16,14 +17,22 @@ import (
 	"tfbot/internal/engine"
 	"tfbot/internal/fakegithub"
 	"tfbot/internal/server"
+	"tfbot/internal/setup"
 	"tfbot/internal/store"
 )
 
 const repoName = fakegithub.AppOwner + "/infra"
 
+// Options say how the demo is run.
+type Options struct {
+	Color bool
+	Serve bool // leave the dashboard open until the context ends
+	Port  int  // on loopback; 0 for any
+}
+
 // Run tells the whole story on out, and fails at the first step that does not end as it should. It leaves no file behind.
 // The running program must answer to runner.Subcommand.
-func Run(ctx context.Context, out io.Writer, color bool) (err error) {
+func Run(ctx context.Context, out io.Writer, options Options) (err error) {
 	found, err := engine.Find("", engine.Env{"PATH": os.Getenv("PATH")})
 	if err != nil {
 		return err
@@ -40,7 +49,7 @@ func Run(ctx context.Context, out io.Writer, color bool) (err error) {
 	}
 	defer func() { err = errors.Join(err, hub.Close()) }()
 
-	s := &story{hub: hub, screen: &screen{out: out, color: color}, shown: map[int64]string{}}
+	s := &story{Options: options, hub: hub, screen: &screen{out: out, color: options.Color}, shown: map[int64]string{}}
 	files, err := sample("start")
 	if err != nil {
 		return err
@@ -54,7 +63,7 @@ func Run(ctx context.Context, out io.Writer, color bool) (err error) {
 	var warnings bytes.Buffer
 	err = s.serve(ctx, dir, slog.New(slog.NewTextHandler(&warnings, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	switch {
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && !s.serving:
 		return errors.New("the demo was interrupted")
 	case err != nil && warnings.Len() > 0:
 		return fmt.Errorf("%w\nThe server logged:\n%s", err, &warnings)
@@ -73,6 +82,16 @@ func (s *story) serve(ctx context.Context, dir string, log *slog.Logger) error {
 		AppID: fakegithub.AppID, PrivateKeyFile: keyFile, WebhookSecret: s.hub.WebhookSecret(),
 		StopGrace: 10 * time.Second, Catchup: time.Hour, Retention: time.Hour,
 	}
+	if s.Serve {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp4", fmt.Sprint("127.0.0.1:", s.Port))
+		if err != nil {
+			return err
+		}
+		s.site = "http://" + listener.Addr().String()
+		settings.Listener, settings.PublicURL, settings.Operators = listener, s.site, []string{fakegithub.Admin}
+		settings.ClientID, settings.ClientSecret = fakegithub.ClientID, s.hub.ClientSecret()
+		s.hub.SetCallback(s.site + setup.CallbackPath)
+	}
 	open := func(ctx context.Context) (_ *store.Store, err error) {
 		s.store, err = store.Open(ctx, store.Options{Dir: dataDir})
 		return s.store, err
@@ -89,7 +108,9 @@ func (s *story) serve(ctx context.Context, dir string, log *slog.Logger) error {
 		defer stop()
 		stopped <- bot.Run(ctx)
 	}()
-	err = s.tell(ctx)
+	if err = s.tell(ctx); err == nil && s.Serve {
+		err = s.tour(ctx)
+	}
 	stop()
 	return errors.Join(err, <-stopped)
 }

@@ -38,7 +38,7 @@ func isolate(t *testing.T) {
 func TestDemoWalksThroughPlanApplyMergeAndDelete(t *testing.T) {
 	isolate(t)
 	var out strings.Builder
-	require.NoError(t, Run(t.Context(), &out, false), &out)
+	require.NoError(t, Run(t.Context(), &out, Options{}), &out)
 
 	rest := out.String()
 	for _, want := range []string{
@@ -63,7 +63,7 @@ func TestDemoFailsAtTheStepThatGoesWrong(t *testing.T) {
 	isolate(t)
 
 	var out strings.Builder
-	require.ErrorContains(t, Run(t.Context(), &out, false), "step 1 of the demo failed: tfbot/plan ended as failure, not success")
+	require.ErrorContains(t, Run(t.Context(), &out, Options{}), "step 1 of the demo failed: tfbot/plan ended as failure, not success")
 	assert.Contains(t, out.String(), "out of order")
 	assert.NotContains(t, out.String(), "2/7")
 }
@@ -91,7 +91,7 @@ func TestAnInterruptedDemoCleansUp(t *testing.T) {
 func TestDemoSaysThatItNeedsAnEngine(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	var out strings.Builder
-	require.ErrorContains(t, Run(t.Context(), &out, false), "tofu")
+	require.ErrorContains(t, Run(t.Context(), &out, Options{}), "tofu")
 	assert.Empty(t, out.String())
 }
 

@@ -22,6 +22,10 @@ const (
 
 // story acts as the people in the sample repository, and shows what they would see.
 type story struct {
+	Options
+	site    string // the dashboard's address
+	serving bool   // the story is over, and the dashboard is open
+
 	hub    *fakegithub.Server
 	repo   *fakegithub.Repo
 	store  *store.Store

@@ -47,6 +47,7 @@ type Options struct {
 	Env      TaskEnv
 	Operator *operator.File // nil for none
 	Issuer   *oidc.Issuer   // nil if the server has no public address
+	Ended    func(*run.Run) // if set, hears of each plan and apply that has ended
 	Now      func() time.Time
 	Log      *slog.Logger
 }
@@ -109,9 +110,7 @@ func (e *Executor) Execute(ctx context.Context, id string) error {
 		return err
 	}
 	w := &work{Executor: e, job: job, unprepared: err}
-	if err := w.claim(ctx, r); errors.Is(err, run.ErrTransition) {
-		return nil
-	} else if err != nil {
+	if claimed, err := w.claim(ctx, r); !claimed {
 		return err
 	}
 	return w.do(ctx)

@@ -158,7 +158,7 @@ func (s *sink) take(ctx context.Context, event run.Event) {
 				if r.Lease != s.run.Lease {
 					return run.ErrLeaseLost
 				}
-				r.Task = event.Task
+				r.Begin(event.Task, s.Now())
 				return nil
 			})
 			return err

@@ -13,7 +13,7 @@ import (
 // work is one worker's turn with a run.
 type work struct {
 	*Executor
-	run        *run.Run
+	run, ended *run.Run // as it was claimed, and as it was recorded
 	job        described
 	state      served // nil if Terraform reaches the state by itself
 	unprepared error  // why there is no job
@@ -34,14 +34,30 @@ func failed(status run.Status, err error) outcome {
 	return outcome{status, runner.Result{Failure: failure}}
 }
 
-func (w *work) claim(ctx context.Context, seen *run.Run) error {
-	return w.Store.Update(ctx, func(tx *store.Tx) (err error) {
+// claim takes the run, unless it is an apply that was queued just before a freeze: that goes back to be decided again.
+func (w *work) claim(ctx context.Context, seen *run.Run) (claimed bool, err error) {
+	err = w.Store.Update(ctx, func(tx *store.Tx) error {
+		freeze, err := tx.Freeze(ctx)
+		if err != nil {
+			return err
+		}
 		w.run, err = tx.UpdateRun(ctx, seen.ID, func(r *run.Run) (err error) {
-			w.abandoned, err = r.Claim(w.Now())
+			if claimed = r.Status != run.ApplyQueued || freeze.Reason == ""; claimed {
+				w.abandoned, err = r.Claim(w.Now())
+			} else {
+				r.Withdraw("", w.Now())
+			}
 			return err
 		})
-		return err
+		if err != nil || claimed {
+			return err
+		}
+		return tx.Enqueue(ctx, run.DecideJob(seen.Subject.Repo))
 	})
+	if errors.Is(err, run.ErrTransition) {
+		return false, nil
+	}
+	return claimed && err == nil, err
 }
 
 func (w *work) do(ctx context.Context) error {
@@ -72,8 +88,11 @@ func (w *work) do(ctx context.Context) error {
 	if err := persist(ctx, func() error { return w.record(ctx, end) }); err != nil {
 		return fmt.Errorf("record the end of run %s: %w", w.run.ID, err)
 	}
-	if end.status != run.Planned && !holdsOnlyState(w.run) {
+	if end.status != run.Planned && !holdsOnlyState(w.ended) {
 		w.clean(ctx)
+	}
+	if w.Ended != nil {
+		w.Ended(w.ended)
 	}
 	log.InfoContext(ctx, "run ended", "status", end.status, "seconds", w.Now().Sub(w.run.StartedAt).Seconds())
 	return nil
@@ -111,7 +130,7 @@ func (w *work) record(ctx context.Context, end outcome) error {
 		if err != nil {
 			return err
 		}
-		w.run.Aftermath = ended.Aftermath
+		w.ended = ended
 		if err := forgetDraws(ctx, tx, ended); err != nil {
 			return err
 		}

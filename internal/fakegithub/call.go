@@ -27,6 +27,8 @@ type call struct {
 	token  token
 	repo   *Repo
 	pull   *Pull
+	thread *thread
+	user   string // whose token it is, if not the App's
 }
 
 type refusal struct {
@@ -85,10 +87,18 @@ func (s *Server) endpoint(permission string, handle handler) http.Handler {
 
 // admit checks the credentials, and finds the repository and the pull request of the path.
 func (c *call) admit(permission string) (err error) {
-	if permission == asApp {
+	switch permission {
+	case asAnyone:
+	case asUser:
+		if c.user = c.s.users[credential(c.Request)]; c.user == "" {
+			err = refuse(http.StatusUnauthorized, "Bad credentials")
+		}
+	case asApp:
 		err = checkJWT(c.Request, &c.s.key.PublicKey)
-	} else {
+	default:
 		c.token, err = c.s.checkToken(c.Request)
+		c.header.Set("X-RateLimit-Limit", "5000")
+		c.header.Set("X-RateLimit-Remaining", strconv.Itoa(max(5000-len(c.s.requests), 1)))
 	}
 	if err != nil {
 		return err
@@ -119,6 +129,11 @@ func (c *call) admit(permission string) (err error) {
 		return forbidden
 	}
 
+	if c.PathValue("thread") != "" {
+		if c.thread = find(c.repo.threads(), func(t *thread) bool { return int64(t.number) == c.number("thread") }); c.thread == nil {
+			return errNotFound
+		}
+	}
 	if c.PathValue("pull") != "" {
 		if c.pull = find(c.repo.pulls, func(p *Pull) bool { return int64(p.number) == c.number("pull") }); c.pull == nil {
 			return errNotFound

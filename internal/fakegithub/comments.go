@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// Comment is a comment on a pull request, as it was when it was read.
+// Comment is a comment on a pull request or an issue, as it was when it was read.
 type Comment struct {
 	ID                   int64
 	Author, Body         string
@@ -18,7 +18,7 @@ type Comment struct {
 }
 
 // Comment posts a comment as a user: see Writer and its like, and Repo.SetRole.
-func (p *Pull) Comment(login, body string) (comment Comment, err error) {
+func (p *thread) Comment(login, body string) (comment Comment, err error) {
 	err = p.repo.s.act(func() error {
 		if err := checkComment(body); err != nil {
 			return err
@@ -30,12 +30,12 @@ func (p *Pull) Comment(login, body string) (comment Comment, err error) {
 }
 
 // EditComment replaces the body of anyone's comment.
-func (p *Pull) EditComment(id int64, body string) error {
+func (p *thread) EditComment(id int64, body string) error {
 	return p.withComment(id, func(comment *Comment) error { return p.editComment(comment, body) })
 }
 
 // DeleteComment deletes anyone's comment.
-func (p *Pull) DeleteComment(id int64) error {
+func (p *thread) DeleteComment(id int64) error {
 	return p.withComment(id, func(comment *Comment) error {
 		p.comments = filter(p.comments, func(other *Comment) bool { return other != comment })
 		p.announceComment("deleted", comment)
@@ -44,7 +44,7 @@ func (p *Pull) DeleteComment(id int64) error {
 }
 
 // Comments returns all comments, oldest first.
-func (p *Pull) Comments() []Comment {
+func (p *thread) Comments() []Comment {
 	return read(p.repo.s, func() []Comment {
 		var comments []Comment
 		for _, comment := range p.comments {
@@ -57,11 +57,11 @@ func (p *Pull) Comments() []Comment {
 }
 
 // BotComments returns the bot's comments, oldest first.
-func (p *Pull) BotComments() []Comment {
+func (p *thread) BotComments() []Comment {
 	return filter(p.Comments(), func(comment Comment) bool { return comment.Author == BotLogin })
 }
 
-func (p *Pull) withComment(id int64, change func(*Comment) error) error {
+func (p *thread) withComment(id int64, change func(*Comment) error) error {
 	return p.repo.s.act(func() error {
 		comment := find(p.comments, func(comment *Comment) bool { return comment.ID == id })
 		if comment == nil {
@@ -78,7 +78,7 @@ func checkComment(body string) error {
 	return nil
 }
 
-func (p *Pull) addComment(login, body string) *Comment {
+func (p *thread) addComment(login, body string) *Comment {
 	now := p.repo.s.Now()
 	comment := &Comment{ID: p.repo.s.nextID(), Author: login, Body: body, CreatedAt: now, UpdatedAt: now}
 	p.comments, p.updatedAt = append(p.comments, comment), now
@@ -86,7 +86,7 @@ func (p *Pull) addComment(login, body string) *Comment {
 	return comment
 }
 
-func (p *Pull) editComment(comment *Comment, body string) error {
+func (p *thread) editComment(comment *Comment, body string) error {
 	if err := checkComment(body); err != nil {
 		return err
 	}
@@ -95,22 +95,21 @@ func (p *Pull) editComment(comment *Comment, body string) error {
 	return nil
 }
 
-func (p *Pull) announceComment(action string, comment *Comment) {
-	issue := object{"number": p.number, "state": p.state(), "pull_request": object{"html_url": p.url()}}
-	p.repo.announce("issue_comment", comment.Author, object{"action": action, "issue": issue, "comment": p.commentJSON(comment)})
+func (p *thread) announceComment(action string, comment *Comment) {
+	p.repo.announce("issue_comment", comment.Author, object{"action": action, "issue": p.about(), "comment": p.commentJSON(comment)})
 }
 
-func (p *Pull) commentJSON(comment *Comment) object {
+func (p *thread) commentJSON(comment *Comment) object {
 	return object{
 		"id": comment.ID, "body": comment.Body, "user": userJSON(comment.Author),
 		"created_at": comment.CreatedAt, "updated_at": comment.UpdatedAt,
-		"html_url": fmt.Sprintf("%s#issuecomment-%d", p.url(), comment.ID),
+		"html_url": fmt.Sprintf("%s/%s/issues/%d#issuecomment-%d", p.repo.s.url, p.repo.fullName(), p.number, comment.ID),
 	}
 }
 
-func (c *call) comment() (*Pull, *Comment, error) {
+func (c *call) comment() (*thread, *Comment, error) {
 	id := c.number("id")
-	for _, p := range c.repo.pulls {
+	for _, p := range c.repo.threads() {
 		if comment := find(p.comments, func(comment *Comment) bool { return comment.ID == id }); comment != nil {
 			return p, comment, nil
 		}
@@ -123,7 +122,7 @@ type commentRequest struct {
 }
 
 func listComments(c *call) (any, error) {
-	return page(c, c.pull.comments, c.pull.commentJSON), nil
+	return page(c, c.thread.comments, c.thread.commentJSON), nil
 }
 
 func postComment(c *call) (any, error) {
@@ -134,7 +133,7 @@ func postComment(c *call) (any, error) {
 	if err := checkComment(request.Body); err != nil {
 		return nil, err
 	}
-	return c.pull.commentJSON(c.pull.addComment(BotLogin, request.Body)), nil
+	return c.thread.commentJSON(c.thread.addComment(BotLogin, request.Body)), nil
 }
 
 func patchComment(c *call) (any, error) {

@@ -127,12 +127,18 @@ func appJSON() object {
 	return object{"id": AppID, "slug": appSlug, "name": appSlug, "owner": object{"login": AppOwner}}
 }
 
-func getApp(*call) (any, error) {
-	return appJSON(), nil
+func getApp(c *call) (any, error) {
+	app := appJSON()
+	app["html_url"], app["permissions"], app["events"] = c.s.url+"/apps/"+appSlug, c.s.manifest.Permissions, c.s.manifest.Events
+	return app, nil
 }
 
 func listInstallations(c *call) (any, error) {
-	return page(c, c.s.installations, (*installation).json), nil
+	return page(c, c.s.installations, func(inst *installation) object {
+		listed := inst.json()
+		listed["permissions"], listed["html_url"] = c.s.manifest.Permissions, fmt.Sprint(c.s.url, "/settings/installations/", inst.id)
+		return listed
+	}), nil
 }
 
 func getRepoInstallation(c *call) (any, error) {

@@ -8,17 +8,14 @@ import (
 
 // Pull is one pull request.
 type Pull struct {
-	repo   *Repo
-	number int
+	thread
 
 	author, branch, base, head string
 	open, draft, fork          bool
 	forkDeleted                bool
-	createdAt, updatedAt       time.Time
-	closedAt                   time.Time
+	createdAt, closedAt        time.Time
 	mergedBy, mergedOnto       string
 	mergeCommit                string
-	comments                   []*Comment
 	reviews                    []review
 }
 
@@ -39,9 +36,12 @@ func (r *Repo) Open(files Files) (*Pull, error) {
 
 // OpenWith is Open with options.
 func (r *Repo) OpenWith(files Files, options PullOptions) (*Pull, error) {
-	p := &Pull{repo: r, author: cmp.Or(options.Author, Writer), base: cmp.Or(options.Base, Main), open: true, draft: options.Draft, fork: options.Fork}
+	p := &Pull{thread: thread{repo: r}, author: cmp.Or(options.Author, Writer), base: cmp.Or(options.Base, Main), open: true, draft: options.Draft, fork: options.Fork}
+	p.about = func() object {
+		return object{"number": p.number, "state": p.state(), "user": userJSON(p.author), "pull_request": object{"html_url": p.url()}}
+	}
 	err := r.s.act(func() error {
-		p.number, p.createdAt = len(r.pulls)+1, r.s.Now()
+		p.number, p.createdAt = r.nextNumber(), r.s.Now()
 		p.branch = cmp.Or(options.Branch, fmt.Sprintf("change-%d", p.number))
 		if _, err := r.resolve(heads + p.base); err != nil {
 			return err

@@ -32,6 +32,7 @@ type Repo struct {
 	refs            map[string]string   // these two mirror git, so that
 	parents         map[string][]string // the API starts no process
 	pulls           []*Pull
+	issues          []*Issue
 	checks          []*Check
 }
 

@@ -7,7 +7,11 @@ import (
 
 const (
 	restRoot = "/api/v3"
-	asApp    = "" // in place of a permission: the route takes the App's JWT
+
+	// In place of a permission: the route takes the App's JWT, a user's token, or nothing.
+	asApp    = ""
+	asUser   = "user"
+	asAnyone = "anyone"
 )
 
 func (s *Server) routes() http.Handler {
@@ -24,6 +28,15 @@ func (s *Server) routes() http.Handler {
 	add("GET", "/installation/repositories", "metadata", listRepos)
 	add("DELETE", "/installation/token", "metadata", deleteToken)
 	add("GET", "/orgs/{org}/teams/{team}/memberships/{login}", "members", getMembership)
+	add("GET", "/user", asUser, getUser)
+	add("GET", "/user/installations", asUser, listUserInstallations)
+	add("GET", "/user/installations/{id}/repositories", asUser, listUserRepos)
+	add("POST", "/app-manifests/{code}/conversions", asAnyone, postConversion)
+	mux.HandleFunc("GET /login/oauth/authorize", s.authorize)
+	mux.HandleFunc("POST /login/oauth/access_token", s.exchange)
+	mux.HandleFunc("POST /settings/apps/new", s.newApp)
+	mux.HandleFunc("POST /organizations/{org}/settings/apps/new", s.newApp)
+	mux.HandleFunc("GET /apps/"+appSlug+"/installations/new", s.installPage)
 	mux.Handle("POST /api/graphql", s.endpoint("pull_requests", postGraphQL))
 
 	for _, repo := range []string{"/repos/{owner}/{name}", "/repositories/{repo}"} {
@@ -38,11 +51,14 @@ func (s *Server) routes() http.Handler {
 		add("PUT", repo+"/pulls/{pull}/merge", "contents", putMerge)
 		add("GET", repo+"/commits/{commit}/pulls", "pull_requests", listPullsOfCommit)
 
-		add("GET", repo+"/issues/{pull}/comments", "pull_requests", listComments)
-		add("POST", repo+"/issues/{pull}/comments", "pull_requests", postComment)
+		add("GET", repo+"/issues/{thread}/comments", "pull_requests", listComments)
+		add("POST", repo+"/issues/{thread}/comments", "pull_requests", postComment)
 		add("PATCH", repo+"/issues/comments/{id}", "pull_requests", patchComment)
 		add("POST", repo+"/issues/comments/{id}/reactions", "issues", postReaction)
 
+		add("GET", repo+"/issues", "issues", listIssues)
+		add("POST", repo+"/issues", "issues", postIssue)
+		add("PATCH", repo+"/issues/{id}", "issues", patchIssue)
 		add("POST", repo+"/check-runs", "checks", postCheck)
 		add("GET", repo+"/check-runs/{id}", "checks", onCheck(getCheck))
 		add("PATCH", repo+"/check-runs/{id}", "checks", onCheck(patchCheck))
@@ -51,10 +67,10 @@ func (s *Server) routes() http.Handler {
 	}
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !strings.HasPrefix(r.URL.Path, "/api/") {
-			s.serveGit(w, r)
-		} else if _, pattern := mux.Handler(r); pattern != "" {
+		if _, pattern := mux.Handler(r); pattern != "" {
 			mux.ServeHTTP(w, r)
+		} else if !strings.HasPrefix(r.URL.Path, "/api/") {
+			s.serveGit(w, r)
 		} else {
 			s.set(func() { s.recordRefusal(r, "the fake GitHub has no such endpoint") })
 			writeError(w, errNotFound)

@@ -67,6 +67,11 @@ type Server struct {
 	installations []*installation
 	tokens        map[string]token
 	teams         map[string][]string
+	grants        map[string]grant  // by code
+	users         map[string]string // logins, by token
+	callback      string
+	manifest      Manifest
+	manifestCode  string
 	webhook       string
 	dropping      bool
 	outbox        []Delivery
@@ -108,6 +113,8 @@ func Start(options Options) (*Server, error) {
 		names:   map[string]*Repo{},
 		tokens:  map[string]token{},
 		teams:   map[string][]string{},
+		grants:  map[string]grant{},
+		users:   map[string]string{},
 	}
 	if s.clock == nil {
 		s.clock = time.Now

@@ -39,6 +39,8 @@ type Config struct {
 type App struct {
 	id      int64
 	web     string
+	rest    string
+	base    *transport
 	log     *slog.Logger
 	pace    pace
 	clients githubapp.ClientCreator
@@ -78,6 +80,8 @@ func New(config Config) (*App, error) {
 	return &App{
 		id:            config.AppID,
 		web:           web,
+		rest:          rest,
+		base:          base,
 		log:           cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		pace:          defaultPace,
 		clients:       clients,

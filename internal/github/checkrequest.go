@@ -36,6 +36,7 @@ type checkRequest struct {
 	Name       string              `json:"name"`
 	HeadSHA    string              `json:"head_sha,omitempty"`
 	ExternalID string              `json:"external_id,omitempty"`
+	DetailsURL string              `json:"details_url,omitempty"`
 	Status     string              `json:"status,omitempty"`
 	Conclusion string              `json:"conclusion,omitempty"`
 	Output     gh.CheckRunOutput   `json:"output"`
@@ -63,6 +64,7 @@ func toCheckRequest(check run.Check, annotations []*gh.CheckRunAnnotation) check
 	body := checkRequest{
 		Name:       cutRunes(check.Name, maxTitleRunes),
 		ExternalID: check.ExternalID,
+		DetailsURL: check.URL,
 		Status:     check.Status,
 		Conclusion: check.Conclusion,
 		Output: gh.CheckRunOutput{

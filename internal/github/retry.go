@@ -86,7 +86,9 @@ func asInstallation[T any](ctx context.Context, a *App, id int64, send request[T
 		if err != nil {
 			return err
 		}
-		result, _, err = send(client)
+		var resp *gh.Response
+		result, resp, err = send(client)
+		inst.noteBudget(resp)
 		if err = tokenFailure(err); statusOf(err) == http.StatusUnauthorized {
 			inst.dropTokens(client)
 			return fmt.Errorf("%w (%w)", err, errAgain)

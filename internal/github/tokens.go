@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
@@ -22,8 +23,9 @@ const readTokenReuse = 10 * time.Second
 
 // installation holds the tokens of one installation.
 type installation struct {
-	id   int64
-	hold hold
+	id     int64
+	hold   hold
+	budget atomic.Pointer[Budget]
 
 	mu       sync.Mutex
 	api      *gh.Client                // renews its own token before it expires, but never after a 401

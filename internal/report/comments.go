@@ -40,7 +40,7 @@ func (p *pass) writePlan(ctx context.Context, comment comments.Comment) (run.Com
 	record := &p.posted.Comment
 	if record.Creating {
 		// What a found comment says is not known, so it is edited like any other, and the edit gives the time.
-		found, err := p.gh.FindComment(ctx, p.repo, p.subject.Pull(), comments.PlanMarker)
+		found, err := p.gh.FindComment(ctx, p.repo, p.number, comments.PlanMarker)
 		if err != nil && !errors.Is(err, run.ErrNotFound) {
 			return run.Comment{}, err
 		}
@@ -59,14 +59,14 @@ func (p *pass) writePlan(ctx context.Context, comment comments.Comment) (run.Com
 	if err := p.save(ctx, nil); err != nil || !record.Creating {
 		return run.Comment{}, err
 	}
-	return p.gh.CreateComment(ctx, p.repo, p.subject.Pull(), comment.Body, comment.Marker)
+	return p.gh.CreateComment(ctx, p.repo, p.number, comment.Body, comment.Marker)
 }
 
 // postNotices posts what is pending, in order. A commit has no comments: its checks show its last notice.
 func (p *pass) postNotices(ctx context.Context) error {
 	for _, notice := range p.notices {
 		var accepted run.Comment
-		if p.subject.Pull() != 0 {
+		if p.number != 0 {
 			var err error
 			if accepted, err = p.writeNotice(ctx, notice); err != nil && !p.refused(ctx, err) {
 				return err
@@ -95,7 +95,7 @@ func (p *pass) postNotices(ctx context.Context) error {
 // writeNotice makes sure that the notice has one comment, and leaves the runs that this shows in the record.
 func (p *pass) writeNotice(ctx context.Context, notice run.Notice) (run.Comment, error) {
 	if _, inDoubt := p.posted.Notices[notice.ID]; inDoubt {
-		found, err := p.gh.FindComment(ctx, p.repo, p.subject.Pull(), comments.NoticeMarker(notice.ID))
+		found, err := p.gh.FindComment(ctx, p.repo, p.number, comments.NoticeMarker(notice.ID))
 		if !errors.Is(err, run.ErrNotFound) {
 			return found, err
 		}
@@ -111,5 +111,5 @@ func (p *pass) writeNotice(ctx context.Context, notice run.Notice) (run.Comment,
 	if err := p.save(ctx, nil); err != nil {
 		return run.Comment{}, err
 	}
-	return p.gh.CreateComment(ctx, p.repo, p.subject.Pull(), comment.Body, comment.Marker)
+	return p.gh.CreateComment(ctx, p.repo, p.number, comment.Body, comment.Marker)
 }

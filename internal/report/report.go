@@ -23,15 +23,25 @@ type GitHub interface {
 	CreateComment(ctx context.Context, repo run.Repo, number int, body, marker string) (run.Comment, error)
 	FindComment(ctx context.Context, repo run.Repo, number int, marker string) (run.Comment, error)
 	EditComment(ctx context.Context, repo run.Repo, id int64, body string) (run.Comment, error)
+	Issues
 	CreateCheck(ctx context.Context, repo run.Repo, check run.Check) (int64, error)
 	UpdateCheck(ctx context.Context, repo run.Repo, id int64, check run.Check) error
 	UnfinishedChecks(ctx context.Context, repo run.Repo, commit string) (map[int64]run.Check, error)
+}
+
+// Issues is what reporting drift needs of it.
+type Issues interface {
+	CreateIssue(ctx context.Context, repo run.Repo, issue run.Issue) (run.Comment, error)
+	FindIssue(ctx context.Context, repo run.Repo, marker string) (run.Comment, error)
+	EditIssue(ctx context.Context, repo run.Repo, number int, issue run.Issue) (run.Comment, error)
 }
 
 // Reporter writes to GitHub. It is safe for concurrent use, on different subjects.
 type Reporter struct {
 	// SummaryOnly tells in which repositories nothing is posted that could hold a value. Nil means none.
 	SummaryOnly func(run.Repo) bool
+	// Site is where checks link to.
+	Site run.Site
 
 	store *store.Store
 	gh    GitHub
@@ -47,6 +57,7 @@ func New(s *store.Store, gh GitHub, log *slog.Logger) *Reporter {
 type pass struct {
 	*Reporter
 	subject   run.Subject
+	number    int // of its pull request or issue, if it has one
 	repo      run.Repo
 	view      comments.View
 	notices   []run.Notice
@@ -69,12 +80,15 @@ func (r *Reporter) Report(ctx context.Context, subjectKey string) error {
 	if err != nil {
 		return err
 	}
-	p := &pass{Reporter: r, subject: subject, repo: tracked.Repo, artifacts: newArtifacts(ctx, r.store)}
+	p := &pass{Reporter: r, subject: subject, number: subject.Pull(), repo: tracked.Repo, artifacts: newArtifacts(ctx, r.store)}
 	if err := p.load(ctx); err != nil {
 		return err
 	}
 	if r.SummaryOnly != nil && r.SummaryOnly(p.repo) {
 		p.view = p.view.SummaryOnly()
+	}
+	if p.view.Site = r.Site; subject.Kind == run.OnIssue {
+		return p.publishIssue(ctx)
 	}
 	return p.publish(ctx)
 }

@@ -17,6 +17,8 @@ const (
 	Merged Phase = "merged"
 	Closed Phase = "closed" // unmerged; its items, if any, are the way back to the branch
 	Pushed Phase = "pushed" // it reached the branch with no pull request
+	// Watching is that of a workspace's checks for drift, which bring no work of their own.
+	Watching Phase = "watching"
 )
 
 // Pause is why an open pull request is not being planned.
@@ -70,6 +72,9 @@ type Change struct {
 	// Unlocking lists runs for /unlock --state that are still to be answered.
 	Unlocking []string `json:"unlocking,omitempty"`
 
+	Frozen Text  `json:"frozen,omitempty"` // why its plans cannot be applied for now
+	Drift  Drift `json:"drift,omitzero"`
+
 	// Done means that nothing more will happen unless a person acts. Ceded means that a pull request turned out
 	// to own this commit, and reports on it from now on.
 	Done  bool `json:"done,omitempty"`
@@ -78,9 +83,9 @@ type Change struct {
 	Overtaken bool `json:"overtaken,omitempty"`
 }
 
-// CheckCommit is the commit that carries the change's check runs.
+// CheckCommit is the commit that carries the change's check runs, if it has any.
 func (c *Change) CheckCommit() string {
-	if c.Landed.Commit != "" {
+	if c.Landed.Commit != "" || c.Phase == Watching {
 		return c.Landed.Commit
 	}
 	return c.Head

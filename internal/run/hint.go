@@ -19,6 +19,9 @@ const (
 	HintComment HintKind = "comment" // a comment may be a command
 	HintButton  HintKind = "button"  // a button on a check run, or Re-run, was pressed
 	HintRepo    HintKind = "repo"    // anything may have changed, access included
+	HintDrift   HintKind = "drift"   // a workspace is due a check for drift
+	HintCancel  HintKind = "cancel"  // someone who may has asked, outside GitHub, for a run to stop
+	HintUnlock  HintKind = "unlock"  // or for a lock to be freed
 )
 
 // Hint is a webhook in our own terms. Only what a person typed or pressed is taken from it: the rest is read afresh.
@@ -29,7 +32,12 @@ type Hint struct {
 	Actor string   `json:"actor,omitempty"`
 
 	Pull   int    `json:"pull,omitempty"`
+	Issue  int    `json:"issue,omitempty"` // in place of Pull, for a comment
 	Branch string `json:"branch,omitempty"`
+
+	Workspace string `json:"workspace,omitempty"` // to check for drift
+	Run       string `json:"run,omitempty"`       // to cancel
+	Lock      Lock   `json:"lock,omitzero"`       // to free
 
 	Comment int64     `json:"comment,omitempty"`
 	Body    string    `json:"body,omitempty"`
@@ -45,6 +53,7 @@ type Check struct {
 	Name        string
 	Commit      string
 	ExternalID  string
+	URL         string // of its page on the dashboard
 	Status      string // queued, in_progress or completed
 	Conclusion  string
 	Title       string
@@ -71,7 +80,7 @@ func ParseCheckID(id string) (subject Subject, state string, err error) {
 	return subject, state, err
 }
 
-// Comment is a comment of the bot's that GitHub has accepted.
+// Comment is a comment of the bot's that GitHub has accepted, or an issue, with its number for an ID.
 type Comment struct {
 	ID int64
 	At time.Time // of its last edit, by GitHub's clock

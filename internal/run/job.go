@@ -10,6 +10,7 @@ const (
 	JobDecide  JobKind = "decide"  // its key is a repository's ID
 	JobExecute JobKind = "execute" // its key is a run's ID
 	JobReport  JobKind = "report"  // its key is a subject's key
+	JobAlert   JobKind = "alert"   // its key is an alert's ID
 )
 
 // Job asks a worker to look at something. It carries no data: the worker reads what is true when it starts,
@@ -36,7 +37,7 @@ func ExecuteJob(r *Run) Job {
 	switch {
 	case r.Status == ApplyQueued || r.Cause == ByRecheck:
 		job.Priority = 1
-	case r.Cause == ByBranch:
+	case r.Cause == ByBranch || r.Cause == BySchedule:
 		job.Priority = 4
 	}
 	return job

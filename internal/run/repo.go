@@ -36,6 +36,7 @@ type Tracked struct {
 	Seq      int64             `json:"seq"`               // the last number given to a position or an order
 	Branches map[string]Branch `json:"branches,omitempty"`
 	InHand   []string          `json:"inHand,omitempty"` // the states whose condition stands for unfinished work
+	Listed   string            `json:"listed,omitempty"` // the commit that its Inventory is of
 }
 
 // Pull is a pull request as GitHub describes it.

@@ -43,11 +43,12 @@ const (
 	ByRecheck  Cause = "recheck"  // an apply must find out whether the shown plan still holds
 	ByRest     Cause = "rest"     // to show what is left to apply
 	ByUpstream Cause = "upstream" // what it takes from another workspace has changed, or has come to be known
+	BySchedule Cause = "schedule" // to look for drift
 )
 
 // Unasked reports whether such a plan comes with nothing done on its pull request.
 func (c Cause) Unasked() bool {
-	return c == ByBranch || c == ByUpstream
+	return c == ByBranch || c == ByUpstream || c == BySchedule
 }
 
 // Revision is a commit that a run can check out. If Head is set, the commit exists only in the bot's mirror,
@@ -96,6 +97,7 @@ type Run struct {
 
 	Status      Status     `json:"status"`
 	Task        Task       `json:"task,omitempty"`
+	Timeline    []Span     `json:"timeline,omitempty"`
 	Lease       int64      `json:"lease"`            // grows with each worker that takes the run
 	Cancel      string     `json:"cancel,omitempty"` // why it is to stop, or was stopped; plain text
 	Plan        *Plan      `json:"plan,omitempty"`
@@ -108,6 +110,13 @@ type Run struct {
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	EndedAt   time.Time `json:"endedAt,omitzero"`
 	ShownAt   time.Time `json:"shownAt,omitzero"` // when GitHub first accepted its result, by GitHub's clock
+}
+
+// Span is the time that one task took.
+type Span struct {
+	Task      Task      `json:"task"`
+	StartedAt time.Time `json:"startedAt"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
 }
 
 // Errors from a run's transitions.
@@ -133,11 +142,25 @@ func (r *Run) Claim(now time.Time) (abandonedApply bool, err error) {
 	} else if err := r.move(Planning, Queued, Planning); err != nil {
 		return false, err
 	}
-	r.Lease++
+	if r.Lease++; r.Status == Planning {
+		r.Timeline = nil
+	}
 	if !abandonedApply {
 		r.Task, r.StartedAt, r.EndedAt = "", now, time.Time{}
 	}
 	return abandonedApply, nil
+}
+
+// Begin records that a task has begun, and so that the one before has ended.
+func (r *Run) Begin(task Task, now time.Time) {
+	r.endSpan(now)
+	r.Task, r.Timeline = task, append(r.Timeline, Span{Task: task, StartedAt: now})
+}
+
+func (r *Run) endSpan(now time.Time) {
+	if last := len(r.Timeline) - 1; last >= 0 && r.Timeline[last].EndedAt.IsZero() {
+		r.Timeline[last].EndedAt = now
+	}
 }
 
 // End records how planning or applying ended.
@@ -150,6 +173,7 @@ func (r *Run) End(status Status, now time.Time) error {
 		return err
 	}
 	r.EndedAt = now
+	r.endSpan(now)
 	return nil
 }
 

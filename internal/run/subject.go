@@ -16,13 +16,14 @@ type SubjectKind string
 const (
 	OnPull   SubjectKind = "pull"
 	OnCommit SubjectKind = "commit"
+	OnIssue  SubjectKind = "drift"
 )
 
 // Subject is the thing on GitHub that runs belong to and report to.
 type Subject struct {
 	Repo int64       `json:"repo"`
 	Kind SubjectKind `json:"kind"`
-	Ref  string      `json:"ref"` // a number, or something that begins with a commit's hash
+	Ref  string      `json:"ref"` // a number, something that begins with a commit's hash, or a hash of a state
 }
 
 // PullSubject names a pull request.
@@ -41,11 +42,11 @@ func ParseSubject(key string) (Subject, error) {
 	if len(parts) == 3 && parts[2] != "" {
 		repo, err := strconv.ParseInt(parts[0], 10, 64)
 		subject := Subject{Repo: repo, Kind: SubjectKind(parts[1]), Ref: parts[2]}
-		if err == nil && (subject.Kind == OnCommit || subject.Pull() > 0) {
+		if err == nil && (subject.Kind == OnCommit || subject.Kind == OnIssue || subject.Pull() > 0) {
 			return subject, nil
 		}
 	}
-	return Subject{}, fmt.Errorf("%q names no pull request or commit", key)
+	return Subject{}, fmt.Errorf("%q names no pull request, commit or drift issue", key)
 }
 
 // Key is the subject's identity as text, such as "17/pull/4".
@@ -64,10 +65,14 @@ func (s Subject) Pull() int {
 
 // Link is the subject as GitHub links it from within its repository.
 func (s Subject) Link() Text {
-	if s.Kind == OnPull {
+	switch s.Kind {
+	case OnPull:
 		return "#" + Number(s.Pull())
+	case OnIssue:
+		return "a drift issue"
+	default:
+		return "commit " + Text(Short(s.Ref))
 	}
-	return "commit " + Text(Short(s.Ref))
 }
 
 // Short abbreviates a commit's hash.

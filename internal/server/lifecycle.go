@@ -1,8 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"sync"
@@ -10,12 +12,16 @@ import (
 
 	"tfbot/internal/engine"
 	"tfbot/internal/run"
+	"tfbot/internal/setup"
 	"tfbot/internal/state"
 	"tfbot/internal/store"
 	"tfbot/internal/workflow"
 )
 
-const startPatience = 3 * time.Second
+const (
+	startPatience = 3 * time.Second
+	driftTick     = 2 * time.Second
+)
 
 // Run serves until ctx ends. It then starts no new run, and returns once the running applies have finished.
 func (s *Server) Run(ctx context.Context) (err error) {
@@ -26,6 +32,9 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	go func() { served <- s.http.Serve(s.listener) }()
 	defer func() { err = errors.Join(err, s.stopServing(lasting)) }()
 
+	if err := s.awaitApp(ctx); err != nil || s.app == nil {
+		return err
+	}
 	if err := workflow.Restarted(ctx, s.store, time.Now()); err != nil {
 		return err
 	}
@@ -51,6 +60,7 @@ func (s *Server) Run(ctx context.Context) (err error) {
 		return err
 	}
 	running.Go(func() { s.every(chores, time.Hour, "clean up", s.cleanUp, make(chan struct{})) })
+	running.Go(func() { s.every(chores, driftTick, "start checks for drift", s.startDriftChecks, make(chan struct{})) })
 	if s.issuer != nil {
 		running.Go(func() { s.every(chores, time.Hour, "rotate the issuer's keys", s.issuer.Maintain, make(chan struct{})) })
 	}
@@ -75,6 +85,32 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	// What is not reported now is reported at the next start.
 	awaitIdle(lasting, workers, 5*time.Second, run.JobDecide, run.JobReport)
 	return errors.Join(err, workers.Stop(lasting))
+}
+
+// awaitApp prints the link to the setup page, and waits until that has made an App, here or on another replica.
+func (s *Server) awaitApp(ctx context.Context) error {
+	if s.app != nil {
+		return nil
+	}
+	secret, err := setup.Invite(ctx, s.store)
+	if err != nil {
+		return err
+	}
+	s.log.InfoContext(ctx, "waiting for setup: the link is on standard output", "listen", s.listener.Addr().String())
+	_, err = fmt.Fprintf(s.settings.Out, "\ntfbot has no GitHub App yet. To create one, open this link. It works once.\n\n    %s/setup?pass=%s\n\n", cmp.Or(string(s.site()), s.URL()), secret)
+	for wired := false; !wired && err == nil; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(200 * time.Millisecond):
+			wired, err = s.wireIfRegistered(context.WithoutCancel(ctx))
+		}
+	}
+	return err
+}
+
+func (s *Server) startDriftChecks(ctx context.Context) error {
+	return workflow.StartDriftChecks(ctx, s.store, s.settings.Workers)
 }
 
 func awaitIdle(ctx context.Context, workers *store.Workers, patience time.Duration, kinds ...run.JobKind) {

@@ -2,30 +2,59 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"time"
 
+	"tfbot/internal/api"
+	"tfbot/internal/board"
+	"tfbot/internal/github"
 	"tfbot/internal/run"
 	"tfbot/internal/state"
+	"tfbot/internal/web"
 	"tfbot/internal/webhook"
 )
 
-func (s *Server) routes(allowed func(run.Repo) bool) (http.Handler, error) {
-	hooks, err := webhook.NewHandler(s.settings.WebhookSecret, allowed, s.store, s.log)
+func healthy(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
+
+// routeSetup answers /readyz too, as a load balancer would otherwise keep the operator from the page.
+func (s *Server) routeSetup() error {
+	site, err := github.Site(s.settings.GitHubURL)
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("TFBOT_GITHUB_URL: %w", err)
 	}
 	mux := http.NewServeMux()
-	mux.Handle("POST /webhook", hooks)
+	mux.HandleFunc("GET /healthz", healthy)
+	mux.HandleFunc("GET /readyz", healthy)
+	mux.Handle("/", web.Setup(web.SetupOptions{Store: s.store, GitHub: site, Site: s.site(), Ready: s.ready.Load, Log: s.log}))
+	s.routes.Store(mux)
+	return nil
+}
+
+func (s *Server) routeAll(allowed func(run.Repo) bool, metrics http.Handler) error {
+	hooks, err := webhook.NewHandler(s.registered.WebhookSecret, allowed, s.store, s.log)
+	if err != nil {
+		return err
+	}
+	records := board.Board{Store: s.store, GitHub: s.app.URL(), Site: s.site()}
+	mux := http.NewServeMux()
+	mux.Handle("/webhook", hooks)
 	mux.Handle(state.RunPrefix, s.states)
 	mux.Handle(state.PeoplePrefix, s.states)
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET /healthz", healthy)
 	mux.HandleFunc("GET /readyz", s.readiness)
+	mux.Handle("GET /metrics", metrics)
+	mux.Handle(api.Prefix+"/", api.Handler(records, s.log))
+	mux.Handle("/", web.Dashboard(web.Options{
+		Board: records, App: s.app, ClientID: s.registered.ClientID, ClientSecret: s.registered.ClientSecret,
+		Operators: s.settings.Operators, SummaryOnly: run.Matching(s.settings.SummaryOnly), Log: s.log,
+	}))
 	if s.issuer != nil {
 		s.issuer.Mount(mux)
 	}
-	return mux, nil
+	s.routes.Store(mux)
+	return nil
 }
 
 func (s *Server) readiness(w http.ResponseWriter, r *http.Request) {

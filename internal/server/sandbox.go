@@ -37,6 +37,12 @@ func newRunner(ctx context.Context, settings SandboxSettings, grace time.Duratio
 	return runner.Process{Executable: self, Grace: grace, Sandbox: policy, TunnelEnv: env}, err
 }
 
+// Examine says what the sandbox would lack on this machine.
+func (s SandboxSettings) Examine() (warning string, err error) {
+	_, warning, err = s.policy(sandbox.Probe(), nil)
+	return warning, err
+}
+
 // policy is nil if tasks are not to be confined.
 func (s SandboxSettings) policy(support sandbox.Support, private []string) (policy *sandbox.Policy, warning string, err error) {
 	const exposed = "any pull request that is planned can read the App's key, the database and all other runs"

@@ -1,18 +1,24 @@
 package server
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/url"
+	"os"
 	"path"
 	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
+	"tfbot/internal/github"
 	"tfbot/internal/run"
+	"tfbot/internal/setup"
+	"tfbot/internal/store"
 )
 
 // Settings are the server's flags. Each is also a variable.
@@ -25,6 +31,12 @@ type Settings struct {
 	AppID          int64  `name:"github-app-id" env:"TFBOT_GITHUB_APP_ID" placeholder:"ID" help:"The App's ID."`
 	PrivateKeyFile string `name:"github-private-key-file" env:"TFBOT_GITHUB_PRIVATE_KEY_FILE" placeholder:"FILE" help:"The App's private key."`
 	WebhookSecret  string `name:"github-webhook-secret" env:"TFBOT_GITHUB_WEBHOOK_SECRET" placeholder:"SECRET" help:"The App's webhook secret. Prefer the variable: other processes can read flags."`
+	ClientID       string `name:"github-client-id" env:"TFBOT_GITHUB_CLIENT_ID" placeholder:"ID" help:"The App's client ID, for signing in to the dashboard."`
+	ClientSecret   string `name:"github-client-secret" env:"TFBOT_GITHUB_CLIENT_SECRET" placeholder:"SECRET" help:"One of its client secrets. Prefer the variable."`
+
+	Operators   []string `env:"TFBOT_OPERATORS" placeholder:"LOGIN" help:"Users and ORG/TEAMs who may freeze applies and download states on the dashboard."`
+	AlertURL    string   `name:"alert-url" env:"TFBOT_ALERT_URL" placeholder:"URL" help:"A webhook, such as Slack's, for failed applies and drift. Prefer the variable."`
+	AlertSecret string   `env:"TFBOT_ALERT_SECRET" placeholder:"SECRET" help:"What those are signed with. Prefer the variable."`
 
 	AllowedRepos []string `env:"TFBOT_ALLOWED_REPOS" placeholder:"GLOB" help:"Repositories to work in, such as acme/*. Default: those of the App's owner."`
 	PlanOnly     []string `env:"TFBOT_PLAN_ONLY" placeholder:"GLOB" help:"Repositories in which nothing is ever applied."`
@@ -39,13 +51,39 @@ type Settings struct {
 	StopGrace time.Duration `env:"TFBOT_STOP_GRACE" default:"10m" help:"How long an interrupted apply has to save its state before it is killed."`
 	Catchup   time.Duration `env:"TFBOT_CATCHUP" default:"5m" help:"How often to look for what webhooks did not tell."`
 	Retention time.Duration `env:"TFBOT_RETENTION" default:"720h" help:"How long the plans and logs of finished work are kept."`
+
+	Listener net.Listener `kong:"-"` // in place of Listen
+	Out      io.Writer    `kong:"-"` // where the setup link is printed
 }
 
-// repoGlob is * or OWNER/NAME, in the characters of GitHub's names and of globs.
-var repoGlob = regexp.MustCompile(`^(\*|[\w.*?[\]^-]+/[\w.*?[\]^-]+)$`)
+// namesApp reports whether the App comes from the settings, and not from the setup page.
+func (s *Settings) namesApp() bool {
+	return s.AppID != 0 || s.PrivateKeyFile != "" || s.WebhookSecret != ""
+}
 
-// check tidies the settings, and names every one that is wrong.
-func (s *Settings) check() error {
+// App returns the App that the settings name, or else the one that the setup page has stored in db, which may be nil.
+// Its ID is 0 if there is neither.
+func (s *Settings) App(ctx context.Context, db *store.Store) (app setup.App, err error) {
+	if s.namesApp() {
+		key, err := os.ReadFile(s.PrivateKeyFile)
+		if err != nil {
+			// The path is left out: people paste the key itself into this setting.
+			return app, fmt.Errorf("TFBOT_GITHUB_PRIVATE_KEY_FILE must name a readable file: %w", errors.Unwrap(err))
+		}
+		app = setup.App{GitHubURL: s.GitHubURL, Credentials: github.Credentials{ID: s.AppID, PrivateKey: string(key), WebhookSecret: s.WebhookSecret}}
+	} else if db != nil {
+		app, err = setup.Stored(ctx, db)
+	}
+	if app.PublicURL = cmp.Or(s.PublicURL, app.PublicURL); s.ClientID != "" {
+		app.ClientID, app.ClientSecret = s.ClientID, s.ClientSecret
+	}
+	return app, err
+}
+
+var operatorName = regexp.MustCompile(`^[\w-]+(/[\w.-]+)?$`)
+
+// Check tidies the settings, and names every one that is wrong.
+func (s *Settings) Check() error {
 	var errs []error
 	need := func(ok bool, name, why string) {
 		if !ok {
@@ -57,9 +95,20 @@ func (s *Settings) check() error {
 	need(s.PublicURL == "" || isWebAddress(s.PublicURL), "TFBOT_PUBLIC_URL", "must begin with https:// or http://")
 	need(!strings.ContainsAny(s.PublicURL, "@?#"), "TFBOT_PUBLIC_URL", "must have no user, query or fragment")
 	need(isWebAddress(s.GitHubURL), "TFBOT_GITHUB_URL", "must begin with https:// or http://")
-	need(s.AppID > 0, "TFBOT_GITHUB_APP_ID", "must be the number on the App's settings page")
-	need(s.PrivateKeyFile != "", "TFBOT_GITHUB_PRIVATE_KEY_FILE", "must name the App's private key")
-	need(strings.TrimSpace(s.WebhookSecret) != "", "TFBOT_GITHUB_WEBHOOK_SECRET", "must not be empty: anyone could then send commands")
+	if s.namesApp() {
+		need(s.AppID > 0, "TFBOT_GITHUB_APP_ID", "must be the number on the App's settings page")
+		need(s.PrivateKeyFile != "", "TFBOT_GITHUB_PRIVATE_KEY_FILE", "must name the App's private key")
+		need(strings.TrimSpace(s.WebhookSecret) != "", "TFBOT_GITHUB_WEBHOOK_SECRET", "must not be empty: anyone could then send commands")
+		need(s.ClientID == "" || s.PublicURL != "", "TFBOT_PUBLIC_URL", "must be set, as signing in leads back there")
+	}
+	s.ClientID, s.ClientSecret, s.AlertURL = strings.TrimSpace(s.ClientID), strings.TrimSpace(s.ClientSecret), strings.TrimSpace(s.AlertURL)
+	need((s.ClientID == "") == (s.ClientSecret == ""), "TFBOT_GITHUB_CLIENT_ID", "and TFBOT_GITHUB_CLIENT_SECRET go together")
+	need(s.AlertURL == "" || isWebAddress(s.AlertURL), "TFBOT_ALERT_URL", "must begin with https:// or http://")
+	need(s.AlertURL == "" || s.AlertSecret != "", "TFBOT_ALERT_SECRET", "must be set, to sign alerts with; `tfbot key generate` prints one")
+	s.Operators = strings.Fields(strings.ReplaceAll(strings.Join(s.Operators, " "), "@", ""))
+	for _, name := range s.Operators {
+		need(operatorName.MatchString(name), "TFBOT_OPERATORS", fmt.Sprintf("needs logins and ORG/TEAMs, not %q", name))
+	}
 	need(s.Workers >= 0, "TFBOT_WORKERS", "must be at least 1")
 	need(s.StopGrace > 0, "TFBOT_STOP_GRACE", "must be more than 0")
 	need(s.Catchup >= time.Second, "TFBOT_CATCHUP", "must be at least 1s")
@@ -77,7 +126,7 @@ func (s *Settings) check() error {
 			_, err := path.Match(glob, "")
 			need(err == nil, list.name, fmt.Sprintf("has a malformed glob: %q", glob))
 			// A glob that can match nothing would silently leave a trial repository free to apply.
-			need(!list.ofRepos || repoGlob.MatchString(glob), list.name, fmt.Sprintf("needs OWNER/NAME, such as acme/*, not %q", glob))
+			need(!list.ofRepos || err != nil || run.IsRepoGlob(glob), list.name, fmt.Sprintf("needs OWNER/NAME, such as acme/*, not %q", glob))
 		}
 	}
 	if s.Workers == 0 {
@@ -89,14 +138,4 @@ func (s *Settings) check() error {
 func isWebAddress(address string) bool {
 	parsed, err := url.Parse(address)
 	return err == nil && parsed.Host != "" && (parsed.Scheme == "https" || parsed.Scheme == "http")
-}
-
-// matching reports whether a repository's name matches any glob. As on GitHub, case does not matter.
-func matching(globs []string) func(run.Repo) bool {
-	return func(repo run.Repo) bool {
-		return slices.ContainsFunc(globs, func(glob string) bool {
-			matched, err := path.Match(strings.ToLower(glob), strings.ToLower(repo.FullName()))
-			return glob == "*" || err == nil && matched
-		})
-	}
 }

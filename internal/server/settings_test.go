@@ -51,6 +51,11 @@ func TestAWrongSettingIsNamedBeforeAnythingIsOpened(t *testing.T) {
 		{"TFBOT_GITHUB_PRIVATE_KEY_FILE", func(s *Settings) { s.PrivateKeyFile = notAKey }},
 		{"TFBOT_GITHUB_PRIVATE_KEY_FILE", func(s *Settings) { s.PrivateKeyFile = string(hub.PrivateKey()) }},
 		{"TFBOT_GITHUB_WEBHOOK_SECRET", func(s *Settings) { s.WebhookSecret = " \n" }},
+		{"TFBOT_GITHUB_CLIENT_SECRET", func(s *Settings) { s.ClientID = "Iv1" }},
+		{"TFBOT_PUBLIC_URL", func(s *Settings) { s.ClientID, s.ClientSecret = "Iv1", "s" }},
+		{"TFBOT_ALERT_URL", func(s *Settings) { s.AlertURL, s.AlertSecret = "hooks.example.com/BEGIN", "s" }},
+		{"TFBOT_ALERT_SECRET", func(s *Settings) { s.AlertURL = "https://hooks.example.com/BEGIN" }},
+		{"TFBOT_OPERATORS", func(s *Settings) { s.Operators = []string{"acme/*"} }},
 		{"TFBOT_WORKERS", func(s *Settings) { s.Workers = -1 }},
 		{"TFBOT_STOP_GRACE", func(s *Settings) { s.StopGrace = 0 }},
 		{"TFBOT_CATCHUP", func(s *Settings) { s.Catchup = time.Millisecond }},
@@ -77,13 +82,13 @@ func TestAWrongSettingIsNamedBeforeAnythingIsOpened(t *testing.T) {
 }
 
 func TestAllMissingSettingsAreNamedAtOnce(t *testing.T) {
-	assert.Regexp(t, `(?s)APP_ID.*PRIVATE_KEY_FILE.*WEBHOOK_SECRET`, new(Settings).check().Error())
+	assert.Regexp(t, `(?s)PRIVATE_KEY_FILE.*WEBHOOK_SECRET`, (&Settings{AppID: 1}).Check().Error())
 }
 
 func TestListsAreReadAsPeopleTypeThem(t *testing.T) {
 	settings, _ := goodSettings(t)
 	settings.PlanOnly, settings.TaskEnv = []string{" acme/a", "", "acme/b-[0-9]?\r\n*"}, []string{"AWS_* TF_VAR_*"}
-	require.NoError(t, settings.check())
+	require.NoError(t, settings.Check())
 	assert.Equal(t, []string{"acme/a", "acme/b-[0-9]?", "*"}, settings.PlanOnly)
 	assert.Equal(t, []string{"AWS_*", "TF_VAR_*"}, settings.TaskEnv)
 	assert.GreaterOrEqual(t, settings.Workers, 4)
@@ -92,9 +97,9 @@ func TestListsAreReadAsPeopleTypeThem(t *testing.T) {
 func TestMatching(t *testing.T) {
 	repo := run.Repo{Owner: "Acme", Name: "app2"}
 	for glob, want := range map[string]bool{"*": true, "*/*": true, "acme/*": true, "ACME/APP2": true, "acme/app": false, "acme2/*": false} {
-		assert.Equal(t, want, matching([]string{glob})(repo), glob)
+		assert.Equal(t, want, run.Matching([]string{glob})(repo), glob)
 	}
-	assert.False(t, matching(nil)(repo))
+	assert.False(t, run.Matching(nil)(repo))
 }
 
 func TestByDefaultItServesTheOwnersRepositoriesUntilItIsStopped(t *testing.T) {

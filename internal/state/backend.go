@@ -99,6 +99,9 @@ func (b *Backend) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if c.isPerson() {
+		r = r.WithContext(run.WithActor(r.Context(), "token:"+c.person.Holder))
+	}
 	var write func(*http.Request, caller) error
 	switch r.Method {
 	case http.MethodGet:
@@ -127,6 +130,9 @@ func (b *Backend) get(w http.ResponseWriter, r *http.Request, c caller) error {
 	if errors.Is(err, run.ErrNotFound) {
 		w.WriteHeader(http.StatusNoContent)
 		return nil
+	}
+	if err == nil && c.isPerson() {
+		err = auditRead(r.Context(), b.store, c.person.Repo, version)
 	}
 	if err != nil {
 		return err

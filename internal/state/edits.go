@@ -22,6 +22,9 @@ func (f *incoming) saveByHand(ctx context.Context, tx *store.Tx, repo int64, ver
 	if err != nil {
 		return err
 	}
+	if err := audit(ctx, tx, repo, version.State, run.ActWriteState, describeEdit(version, force)); err != nil {
+		return err
+	}
 	noteEdit(ledger, f.outputs != "" && f.outputs == before.Outputs, tx.Now())
 	if err := tx.PutLedger(ctx, ledger); err != nil {
 		return err

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"tfbot/internal/run"
@@ -30,6 +31,23 @@ type Version struct {
 	Forced   bool      `json:"forced,omitempty"`
 }
 
+// Author says in a few words who or what saved it.
+func (v Version) Author() string {
+	by := "push"
+	switch {
+	case v.Restores != 0:
+		return fmt.Sprint("rollback to ", v.Restores)
+	case v.Run != "":
+		by = "run " + v.Run
+	case v.Holder != "":
+		by = "token of " + v.Holder
+	}
+	if v.Forced {
+		by += ", forced"
+	}
+	return by
+}
+
 func describeVersion(v store.StateVersion) Version {
 	return Version{v.Number, v.CreatedAt.UTC(), v.Serial, v.Lineage, v.Size, v.Run, v.Holder, v.Restores, v.Forced}
 }
@@ -44,32 +62,25 @@ func (ws Workspace) History(ctx context.Context, s *store.Store) ([]Version, err
 	return history, err
 }
 
-// List describes the kept states of a repository, or with no name those of all.
-func List(ctx context.Context, s *store.Store, fullName string) ([]Kept, error) {
-	repos, err := findRepos(ctx, s, fullName)
+// List describes the kept states of a repository.
+func List(ctx context.Context, s *store.Store, repo run.Repo) (list []Kept, err error) {
+	names, err := s.StateNames(ctx, repo.ID)
 	if err != nil {
 		return nil, err
 	}
-	list := []Kept{}
-	for _, repo := range repos {
-		names, err := s.StateNames(ctx, repo.ID)
-		if err != nil {
+	for _, name := range names {
+		kept := Kept{Repo: repo.FullName(), Workspace: name.Name}
+		if current, err := s.LatestState(ctx, name.State); err == nil {
+			kept.Current = new(describeVersion(current))
+		} else if !errors.Is(err, run.ErrNotFound) {
 			return nil, err
 		}
-		for _, name := range names {
-			kept := Kept{Repo: repo.FullName(), Workspace: name.Name}
-			if current, err := s.LatestState(ctx, name.State); err == nil {
-				kept.Current = new(describeVersion(current))
-			} else if !errors.Is(err, run.ErrNotFound) {
-				return nil, err
-			}
-			if held, err := s.StateLock(ctx, name.State); err != nil {
-				return nil, err
-			} else if held != nil {
-				kept.Lock = &Held{held.ID, held.Run, held.Holder}
-			}
-			list = append(list, kept)
+		if held, err := s.StateLock(ctx, name.State); err != nil {
+			return nil, err
+		} else if held != nil {
+			kept.Lock = &Held{held.ID, held.Run, held.Holder}
 		}
+		list = append(list, kept)
 	}
 	return list, nil
 }

@@ -183,7 +183,7 @@ func requireUnlocked(ctx context.Context, db records, state string) error {
 
 // Unlock frees the lock that a person's Terraform left on the workspace's state.
 func (ws Workspace) Unlock(ctx context.Context, s *store.Store, lockID string) error {
-	_, name, err := ws.find(ctx, s)
+	repo, name, err := ws.find(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -199,6 +199,6 @@ func (ws Workspace) Unlock(ctx context.Context, s *store.Store, lockID string) e
 		case held.Token == "":
 			return requireUnlocked(ctx, tx, name.State) // the comment knows whether the run is over, and updates its pull request
 		}
-		return tx.PutStateLock(ctx, name.State, nil)
+		return errors.Join(tx.PutStateLock(ctx, name.State, nil), audit(ctx, tx, repo.ID, name.State, run.ActUnlockState, "lock "+lockID))
 	})
 }

@@ -67,14 +67,14 @@ func findRepos(ctx context.Context, s *store.Store, fullName string) ([]run.Repo
 
 // findName returns a name that is known, and otherwise one with only the tidied Name.
 func findName(names []store.StateName, typed string) (name store.StateName, known bool) {
-	if i := indexOfName(plainNames(names), typed); i >= 0 {
+	if i := IndexOfName(plainNames(names), typed); i >= 0 {
 		return names[i], true
 	}
 	return store.StateName{Name: tidyName(typed)}, false
 }
 
-// indexOfName takes a name as it is, or else as a shell completes a directory: "./envs/app/".
-func indexOfName(names []string, typed string) int {
+// IndexOfName takes a name as it is, or else as a shell completes a directory: "./envs/app/".
+func IndexOfName(names []string, typed string) int {
 	if i := slices.Index(names, typed); i >= 0 {
 		return i
 	}
@@ -140,12 +140,19 @@ func versionsOf(ctx context.Context, s *store.Store, name store.StateName) ([]st
 
 // Pull writes one version of the workspace's state. Number 0 is the current one.
 func (ws Workspace) Pull(ctx context.Context, s *store.Store, number int, w io.Writer) error {
-	versions, err := ws.versions(ctx, s)
+	repo, name, err := ws.find(ctx, s)
+	if err != nil {
+		return err
+	}
+	versions, err := versionsOf(ctx, s, name)
 	if err != nil {
 		return err
 	}
 	version, err := ws.numbered(versions, cmp.Or(number, len(versions)))
 	if err != nil {
+		return err
+	}
+	if err := auditRead(ctx, s, repo.ID, version); err != nil {
 		return err
 	}
 	return copyBlob(ctx, s, version.Blob(), w)

@@ -81,7 +81,10 @@ func (ws Workspace) Issue(ctx context.Context, s *store.Store, access Access) (I
 		Hash: hashPassword(password), ID: strings.ToLower(rand.Text()[:12]), Repo: repo.ID, State: name.State,
 		Holder: access.Holder, Write: access.Write, CreatedAt: now, ExpiresAt: now.Add(access.For),
 	}
-	if err := s.Update(ctx, func(tx *store.Tx) error { return tx.AddPersonalToken(ctx, token) }); err != nil {
+	err = s.Update(ctx, func(tx *store.Tx) error {
+		return errors.Join(tx.AddPersonalToken(ctx, token), audit(ctx, tx, repo.ID, name.State, run.ActIssueToken, "to its state, for "+token.Holder))
+	})
+	if err != nil {
 		return Issued{}, err
 	}
 	return Issued{describeToken(token, repo, name.Name, now), PeoplePrefix + url.PathEscape(name.State), password}, nil
@@ -138,7 +141,8 @@ func Revoke(ctx context.Context, s *store.Store, id string) (left *store.StateLo
 		if held != nil && held.Token == tokens[i].ID {
 			left = held
 		}
-		return tx.DeletePersonalToken(ctx, tokens[i].Hash)
+		return errors.Join(tx.DeletePersonalToken(ctx, tokens[i].Hash),
+			audit(ctx, tx, tokens[i].Repo, tokens[i].State, run.ActRevokeToken, "to its state, of "+tokens[i].Holder))
 	})
 	return left, err
 }

@@ -162,19 +162,15 @@ func TestPushAndPullByName(t *testing.T) {
 	})
 }
 
-func TestArtifacts(t *testing.T) {
+func TestARescuedStateOutlastsItsRun(t *testing.T) {
 	t.Parallel()
 	ctx, s := t.Context(), storetest.SQLite(t)
 	newClient(t, s, "r", run.ApplyFailed)
-	assert.ErrorContains(t, state.Logs(ctx, s, "typo", io.Discard), "the ID is wrong")
+	assert.ErrorContains(t, state.Rescued(ctx, s, "typo", io.Discard), "the ID is wrong")
 	assert.ErrorContains(t, state.Rescued(ctx, s, "r", io.Discard), "has stored none")
-	for _, artifact := range []run.Artifact{run.ApplyLog, run.PlanLog, run.PlanText, run.ErroredState} {
-		require.NoError(t, s.PutBlob(ctx, artifact.Blob("r"), strings.NewReader(string(artifact)+" ")))
-	}
-	var out strings.Builder
-	require.NoError(t, errors.Join(state.Logs(ctx, s, "r", &out), state.PlanText(ctx, s, "r", &out)))
+	require.NoError(t, s.PutBlob(ctx, run.ErroredState.Blob("r"), strings.NewReader("unsaved")))
 	require.NoError(t, s.Prune(ctx, s.Now()))
+	var out strings.Builder
 	require.NoError(t, state.Rescued(ctx, s, "r", &out))
-	assert.Equal(t, "plan.log apply.log plan.txt errored.tfstate ", out.String())
-	assert.ErrorContains(t, state.Logs(ctx, s, "r", io.Discard), "it is past its retention")
+	assert.Equal(t, "unsaved", out.String())
 }

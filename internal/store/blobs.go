@@ -103,6 +103,14 @@ func (s *Store) putBlob(ctx context.Context, key string, r io.Reader, replace bo
 
 // OpenBlob reads a blob as it is now, even if it grows or is replaced meanwhile.
 func (s *Store) OpenBlob(ctx context.Context, key string) (io.ReadCloser, error) {
+	blob, err := s.openBlob(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return blob, nil
+}
+
+func (s *Store) openBlob(ctx context.Context, key string) (*blobReader, error) {
 	found, err := docs[manifest](ctx, s.session, `SELECT doc FROM blobs WHERE key = $1`, key)
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", key, err)

@@ -53,6 +53,11 @@ func (k *keyring) seal(plain []byte, at place) []byte {
 	return k.aeads[k.newest].Seal(binary.BigEndian.AppendUint32(nil, uint32(k.newest)), nil, plain, []byte(at))
 }
 
+// overhead is how many bytes seal adds.
+func (k *keyring) overhead() int64 {
+	return int64(keyIDSize + k.aeads[k.newest].Overhead())
+}
+
 func (k *keyring) open(sealed []byte, at place) ([]byte, error) {
 	if len(sealed) < keyIDSize {
 		return nil, ErrDamaged

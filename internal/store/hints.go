@@ -38,6 +38,11 @@ func (r reads) PendingHints(ctx context.Context, repo int64) ([]run.Hint, error)
 	return docs[run.Hint](ctx, r.session, `SELECT doc FROM hints WHERE repo = $1 AND pending ORDER BY seq`, repo)
 }
 
+// HintPending reports whether a hint is yet to be acted on.
+func (r reads) HintPending(ctx context.Context, key string) (bool, error) {
+	return value[bool](ctx, r.session, `SELECT pending FROM hints WHERE key = $1`, key)
+}
+
 // FinishHint records that a hint has been acted on. Its key is remembered, so that a redelivery is ignored.
 func (tx *Tx) FinishHint(ctx context.Context, key string) error {
 	return tx.exec(ctx, `UPDATE hints SET pending = FALSE WHERE key = $1`, key)

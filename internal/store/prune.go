@@ -30,7 +30,7 @@ var (
 
 // Prune removes what is older than before and no longer needed: the artifacts of runs, runs that never began an
 // apply, finished hints and notices, dead tokens and orphaned chunks. It never removes state, lastingArtifacts,
-// orders, ledgers, the outputs that those name, the record of an apply, or anything that unfinished work names.
+// orders, the audit log, ledgers, the outputs that those name, the record of an apply, or anything that unfinished work names.
 func (s *Store) Prune(ctx context.Context, before time.Time) error {
 	// The parts do not depend on each other's success, and on a full disk each may free what the next one needs.
 	return errors.Join(s.pruneBlobs(ctx), s.pruneRecords(ctx, before), s.pruneRuns(ctx, before), s.pruneBlobs(ctx))
@@ -46,6 +46,8 @@ func (s *Store) pruneRecords(ctx context.Context, before time.Time) error {
 			EXISTS (SELECT 1 FROM notices newer WHERE newer.subject = old.subject AND newer.seq > old.seq))`, before.UnixMilli()),
 		s.deleteInBatches(ctx, "state_tokens", "hash", `NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = old.run AND active)`),
 		s.deleteInBatches(ctx, "personal_tokens", "hash", `expires_at < $1`, s.now().Add(-tokenMemory).UnixMilli()),
+		s.deleteInBatches(ctx, "api_tokens", "hash", `expires_at < $1`, s.now().Add(-tokenMemory).UnixMilli()),
+		s.deleteInBatches(ctx, "logins", "hash", `expires_at < $1`, s.now().UnixMilli()),
 	)
 }
 

@@ -24,7 +24,8 @@ var sealedTables = []sealedTable{
 	records("repos", "id"), records("changes", "subject"), records("runs", "id"), records("orders", "id"),
 	records("ledgers", "repo", "state"), records("locks", "state"), records("hints", "key"), records("notices", "id"),
 	records("blobs", "id"), records("state_versions", "state", "number"), records("state_locks", "state"), records("state_tokens", "hash"),
-	records("personal_tokens", "hash"),
+	records("personal_tokens", "hash"), records("inventories", "repo"), records("audit", "seq"), records("alerts", "id"),
+	records("api_tokens", "hash"), records("logins", "hash"),
 	{name: "secrets", column: "data", key: []string{"name"}, batch: 200, place: func(key []any) place {
 		return secretPlace(fmt.Sprint(key[0]))
 	}},

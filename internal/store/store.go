@@ -52,6 +52,9 @@ type database struct {
 
 // Store is an open database. It is safe for concurrent use.
 type Store struct {
+	// Waited, if it is set before Work, hears how long each job stood in the queue.
+	Waited func(run.JobKind, time.Duration)
+
 	reads
 	db         database
 	now        func() time.Time

@@ -36,6 +36,9 @@ func (w *Workers) work(_ context.Context, t *river.Job[ticket]) error {
 	if w.ctx.Err() != nil || started == nil || started.ticket != t.ID {
 		return nil
 	}
+	if w.store.Waited != nil {
+		w.store.Waited(job.Kind, max(time.Since(t.CreatedAt), 0))
+	}
 	outcome := w.call(job)
 	if w.ctx.Err() != nil {
 		return nil

@@ -23,6 +23,7 @@ type payload struct {
 
 	Issue struct {
 		Number      int       `json:"number"`
+		User        account   `json:"user"`
 		PullRequest *struct{} `json:"pull_request"`
 	} `json:"issue"`
 	Comment struct {
@@ -69,4 +70,9 @@ func (p *payload) repo(r repository) run.Repo {
 // hint starts a hint about the event's own repository.
 func (p *payload) hint(kind run.HintKind) run.Hint {
 	return run.Hint{Kind: kind, Repo: p.repo(p.Repository), Actor: p.Sender.Login}
+}
+
+// pullHint has an actor only if what they did brings on a plan.
+func (p *payload) pullHint(actor string) run.Hint {
+	return run.Hint{Kind: run.HintPull, Repo: p.repo(p.Repository), Actor: actor, Pull: p.PullRequest.Number}
 }

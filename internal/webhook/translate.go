@@ -76,7 +76,7 @@ func lacking(hint run.Hint, guid string) string {
 		return "installation (it must come from the App's webhook, not a repository's)"
 	case guid == "" && !comment:
 		return "delivery ID"
-	case hint.Pull <= 0 && (comment || hint.Kind == run.HintPull):
+	case hint.Pull <= 0 && hint.Issue <= 0 && (comment || hint.Kind == run.HintPull):
 		return "pull request number"
 	case hint.Actor == "" && (comment || button):
 		return "user"
@@ -90,10 +90,10 @@ func lacking(hint run.Hint, guid string) string {
 
 func pullHints(p *payload) []run.Hint {
 	switch p.Action {
-	case "opened", "reopened", "synchronize", "edited", "closed", "ready_for_review", "converted_to_draft":
-		hint := p.hint(run.HintPull)
-		hint.Pull = p.PullRequest.Number
-		return []run.Hint{hint}
+	case "opened", "reopened", "synchronize", "ready_for_review":
+		return []run.Hint{p.pullHint(p.Sender.Login)}
+	case "edited", "closed", "converted_to_draft":
+		return []run.Hint{p.pullHint("")}
 	}
 	return nil
 }
@@ -103,18 +103,19 @@ func reviewHints(p *payload) []run.Hint {
 	if p.Action != "submitted" && p.Action != "dismissed" {
 		return nil
 	}
-	hint := p.hint(run.HintPull)
-	hint.Pull = p.PullRequest.Number
-	return []run.Hint{hint}
+	return []run.Hint{p.pullHint("")}
 }
 
 func commentHints(p *payload) []run.Hint {
 	text := strings.TrimLeftFunc(p.Comment.Body, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' })
-	if p.Action != "created" || p.Issue.PullRequest == nil || p.Comment.User.Type == "Bot" || !strings.HasPrefix(text, "/") {
+	onIssue := p.Issue.PullRequest == nil // only one that a bot has opened can be about drift
+	if p.Action != "created" || onIssue && p.Issue.User.Type != "Bot" || p.Comment.User.Type == "Bot" || !strings.HasPrefix(text, "/") {
 		return nil
 	}
 	hint := p.hint(run.HintComment)
-	hint.Actor, hint.Pull = p.Comment.User.Login, p.Issue.Number
+	if hint.Actor, hint.Pull = p.Comment.User.Login, p.Issue.Number; onIssue {
+		hint.Issue, hint.Pull = p.Issue.Number, 0
+	}
 	hint.Comment, hint.At, hint.Body = p.Comment.ID, p.Comment.CreatedAt, prefix(text, MaxCommand)
 	return []run.Hint{hint}
 }

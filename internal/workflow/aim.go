@@ -35,7 +35,7 @@ func (p *pass) aimAt(ctx context.Context, c *run.Change, item *run.Item, at run.
 	switch {
 	case ws == nil && !item.Target.Destroy:
 		return aim{gone: true, refusal: "a later commit removed the workspace"}, nil
-	case ws == nil && forgets(set, item.Target.Name, item.Target.Dir):
+	case ws == nil && set.Forgets(item.Target.Name, item.Target.Dir):
 		return aim{refusal: "a later commit listed it under `forget`"}, nil
 	case ws == nil:
 		removed, err := s.mirror.Workspace(ctx, item.Target)

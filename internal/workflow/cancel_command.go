@@ -27,21 +27,24 @@ func (r request) cancel(ctx context.Context) error {
 	if states == nil {
 		return nil
 	}
-	why := "it was cancelled by " + run.Code(r.actor)
 	var lines []run.Text
+	var stopped []string
+	say := func(name string, what run.Text) {
+		lines, stopped = append(lines, about(name, what)), append(stopped, name)
+	}
 	for _, order := range r.ordersOf(r.c) {
 		if !r.knewOf(order.At) {
 			continue
 		}
 		for _, step := range order.Steps {
 			if states[step.State] && step.Status == run.StepApplying {
-				lines = append(lines, about(step.Name, "Terraform is being interrupted, and has time to save its state"))
+				say(step.Name, "Terraform is being interrupted, and has time to save its state")
 				r.stop(ctx, step.Run)
 			} else if states[step.State] && step.Unfinished() {
-				lines = append(lines, about(step.Name, "the apply will not start"))
+				say(step.Name, "the apply will not start")
 			}
 		}
-		if err := r.dropSteps(ctx, order, states, why); err != nil {
+		if err := r.dropSteps(ctx, order, states, r.cancelled()); err != nil {
 			return err
 		}
 	}
@@ -51,16 +54,22 @@ func (r request) cancel(ctx context.Context) error {
 			return err
 		}
 		if states[item.Target.State] && plan != nil && (plan.Status == run.Queued || plan.Status == run.Planning) && r.knewOf(plan.CreatedAt) {
-			lines = append(lines, about(item.Target.Name, "the plan is stopped"))
+			say(item.Target.Name, "the plan is stopped")
 			r.stop(ctx, plan.ID)
 		}
 	}
 	notice := run.Notice{Kind: run.NoticeInfo, Title: "Cancelled", Lines: lines, Next: "`/plan` plans again."}
 	if len(lines) == 0 {
 		notice.Title, notice.Next = "There is nothing to cancel", ""
+	} else {
+		r.audit(ctx, r.c, run.Deed{Actor: r.actor, Act: run.ActCancel, Workspaces: stopped})
 	}
 	r.notify(ctx, r.c.Subject, notice)
 	return nil
+}
+
+func (r request) cancelled() run.Text {
+	return "it was cancelled by " + run.Code(r.actor)
 }
 
 func (r request) stop(ctx context.Context, id string) {

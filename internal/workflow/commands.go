@@ -22,13 +22,12 @@ type request struct {
 	at    time.Time
 }
 
-func (p *pass) comment(ctx context.Context, hint run.Hint) error {
+func (p *pass) comment(ctx context.Context, hint run.Hint, subject run.Subject) error {
 	command, err := comments.Parse(hint.Body)
 	syntax, malformed := errors.AsType[*comments.SyntaxError](err)
-	if !malformed && command == nil {
-		return err
+	if !malformed && command == nil || subject == (run.Subject{}) {
+		return nil
 	}
-	subject := run.PullSubject(p.id, hint.Pull)
 	if allowed, err := p.mayCommand(ctx, subject, hint.Actor); err != nil || !allowed {
 		return err
 	}
@@ -40,7 +39,7 @@ func (p *pass) comment(ctx context.Context, hint run.Hint) error {
 		p.notify(ctx, subject, run.Notice{Kind: run.NoticeHelp, Title: "Commands"})
 		return nil
 	}
-	c, err := p.refreshPull(ctx, hint.Pull)
+	c, err := p.commanded(ctx, subject)
 	if err != nil {
 		return ignoreNotFound(err)
 	}
@@ -59,6 +58,18 @@ func (p *pass) comment(ctx context.Context, hint run.Hint) error {
 	default:
 		return r.cancel(ctx)
 	}
+}
+
+// commanded brings the change of a pull request or a drift issue up to date.
+func (p *pass) commanded(ctx context.Context, subject run.Subject) (*run.Change, error) {
+	if subject.Pull() != 0 {
+		return p.refreshPull(ctx, subject.Pull())
+	}
+	c, err := p.change(ctx, subject)
+	if err == nil {
+		err = p.refresh(ctx, c)
+	}
+	return c, err
 }
 
 func (p *pass) mayCommand(ctx context.Context, subject run.Subject, actor string) (bool, error) {

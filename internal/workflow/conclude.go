@@ -29,6 +29,9 @@ func (p *pass) concludeApplies(ctx context.Context, c *run.Change, order *run.Or
 			c.Rules = "" // its items were worked out without this apply, which may need a way back
 		}
 		spend(c, ledger)
+		if r.Status == run.ApplyFailed || r.Status == run.Interrupted {
+			p.alert(ctx, run.AlertApplyFailed, r)
+		}
 		switch {
 		case r.Status == run.Planned || r.Status == run.Stale:
 			p.notApplied(c, step)

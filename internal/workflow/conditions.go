@@ -32,7 +32,9 @@ func (p *pass) updateConditions(ctx context.Context) error {
 			} else if c.Phase == run.Open || item.PlanOnly != "" {
 				continue
 			}
-			touched[state] = true
+			if touched[state] = true; c.Phase == run.Watching && underway[state] == nil {
+				continue // a check for drift asks for nothing
+			}
 			if best, taken := ranks[state]; !item.Terms.Over && (!taken || rank > best) {
 				inHand[state], ranks[state] = conditionInHand(c, item), rank
 			}
@@ -54,7 +56,7 @@ func (p *pass) updateConditions(ctx context.Context) error {
 }
 
 func conditionInHand(c *run.Change, item *run.Item) run.Condition {
-	condition := run.Condition{Name: item.Target.Name, Reason: run.Reconciling, Commit: cmp.Or(item.Holds.Commit, c.CheckCommit())}
+	condition := run.Condition{Name: item.Target.Name, Reason: run.Reconciling, Commit: cmp.Or(item.Holds.Commit, c.CheckCommit(), c.Head)}
 	if item.Target.Destroy {
 		condition.Reason = run.Deleting
 	}

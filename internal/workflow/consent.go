@@ -30,6 +30,8 @@ func (p *pass) consented(ctx context.Context, c *run.Change, item *run.Item, via
 	switch {
 	case item.PlanOnly != "":
 		return nil, item.PlanOnly, nil
+	case p.frozen != "":
+		return nil, p.frozen, nil
 	case via != run.ViaMerge && c.Phase == run.Open && !item.Terms.OnComment:
 		return nil, "`apply.on` does not include `comment`, so it is applied by merging", nil
 	case item.Status == run.ItemAwaiting:
@@ -57,7 +59,7 @@ func (p *pass) orderMerge(ctx context.Context, c *run.Change, pull run.Pull, tol
 	}
 	harmless := map[string]bool{}
 	for _, item := range told {
-		harmless[item.Target.State] = item.PlanOnly != "" || !item.Terms.OnMerge || item.Terms.Due == run.ByCommand
+		harmless[item.Target.State] = item.PlanOnly != "" || !item.Terms.OnMerge || item.Terms.Due == run.ByCommand || c.Frozen != ""
 	}
 	order := &run.Order{Via: run.ViaMerge, By: pull.MergedBy, At: pull.MergedAt, Seq: c.Landed.Seq}
 	underway := p.underway(c)
@@ -149,6 +151,9 @@ func (p *pass) orderApply(ctx context.Context, c *run.Change, states map[string]
 	}
 	for _, reason := range slices.Sorted(maps.Keys(gated)) {
 		order.Skipped, next = append(order.Skipped, run.Codes(gated[reason])+": "+reason+"."), gateAdvice(c)
+	}
+	if p.frozen != "" {
+		next = "Comment `/apply` again when the freeze has ended."
 	}
 	switch order.Seq = p.nextSeq(); {
 	case p.place(c, order):

@@ -98,7 +98,7 @@ func (s *surveyor) differences(ctx context.Context, from run.Revision) ([]worksp
 		return nil, err
 	}
 	renames := func() (map[string]string, error) { return s.mirror.Renames(ctx, from.Commit, s.rev.Commit) }
-	s.compared[from.Commit], err = workspace.Compare(before, s.after, renames, s.rules.ignoresDelete)
+	s.compared[from.Commit], err = workspace.Compare(before, s.after, renames, s.rules.set.IgnoresDelete)
 	return s.compared[from.Commit], err
 }
 

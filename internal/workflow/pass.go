@@ -19,6 +19,8 @@ type pass struct {
 	*Workflow
 	id     int64
 	hinted run.Repo // the repository as its latest hint has it
+	// pushers is who last opened, or pushed to, each pull request that has a hint.
+	pushers map[int]string
 	view
 }
 
@@ -26,6 +28,7 @@ type pass struct {
 type view struct {
 	repo   *run.Tracked
 	mirror *commits.Repo
+	frozen run.Text // why nothing is applied, if so
 
 	repos   docs[int64, run.Tracked]
 	changes docs[run.Subject, run.Change]
@@ -72,8 +75,12 @@ func (p *pass) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	freeze, err := p.Store.Freeze(ctx)
+	if err != nil {
+		return err
+	}
 	p.view = view{
-		open: open, locks: locks.NewTable(held), storedLocks: locks.NewTable(held),
+		frozen: freeze.Why(), open: open, locks: locks.NewTable(held), storedLocks: locks.NewTable(held),
 		runs: map[string]*run.Run{}, pulls: map[int]run.Pull{}, tips: map[string]string{}, goals: map[goalsKey]goals{},
 		histories: map[historyKey]map[string][]*run.Run{}, answers: newAnswers(), policies: map[string]*policy.Policy{},
 		sets: map[string]*workspace.Set{},

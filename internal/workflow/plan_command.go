@@ -13,6 +13,8 @@ import (
 func (r request) plan(ctx context.Context) error {
 	c := r.c
 	switch {
+	case c.Phase == run.Watching && !r.planOnIssue(ctx):
+		return nil
 	case c.Pause == run.PausedFork && r.SHA == "":
 		r.refuse(ctx, c.Subject, "Nothing was planned", forkAdvice(c), "A plan runs the fork's code, so it needs the commit that you reviewed.")
 		return nil
@@ -51,6 +53,7 @@ func (r request) plan(ctx context.Context) error {
 	if err := r.connect(ctx, c); err != nil {
 		return err
 	}
+	r.audit(ctx, c, run.Deed{Actor: r.actor, Act: run.ActPlan, Workspaces: names, Detail: "by command, at " + run.Short(c.Head)})
 	underway := r.underway(c)
 	var busy []run.Text
 	for i := range c.Items {
@@ -155,8 +158,11 @@ func (r request) planItem(ctx context.Context, item *run.Item) error {
 	item.Terms.Options = r.Options
 	if r.c.Phase != run.Open {
 		// Once its work is done, a plan of the tip is no longer what this change's reviewers approved.
-		item.Terms.Extra = item.Terms.Extra || item.Terms.Over
+		item.Terms.Extra = item.Terms.Extra || item.Terms.Over && r.c.Phase != run.Watching
 		item.Terms.Due, item.Terms.Over = run.ByCommand, false
+		if r.c.Phase == run.Watching {
+			return nil // it is served in its turn
+		}
 		if planned, err := r.aimAtTip(ctx, r.c, item); err != nil || !planned {
 			return err
 		}

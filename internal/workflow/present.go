@@ -43,7 +43,11 @@ func (p *pass) present(ctx context.Context, c *run.Change) error {
 				item.Status = run.ItemWaiting
 			}
 		} else if item.Terms.Due != "" && c.Phase != run.Open {
-			if item.Waiting = p.awaited(item.Target.State); item.Waiting != "" {
+			pending, err := p.unappliedWork(ctx, c, item.Target.State)
+			if err != nil {
+				return err
+			}
+			if item.Waiting = cmp.Or(p.awaited(item.Target.State), pending); item.Waiting != "" {
 				item.Status = run.ItemWaiting
 			}
 		}
@@ -57,7 +61,12 @@ func (p *pass) present(ctx context.Context, c *run.Change) error {
 		}
 		done = done && item.Terms.Over
 	}
-	c.Done = done
+	if c.Done, c.Frozen = done, ""; slices.ContainsFunc(c.Items, run.Item.Appliable) {
+		c.Frozen = p.frozen
+	}
+	if c.Phase == run.Watching {
+		p.noteDrift(ctx, c)
+	}
 	return nil
 }
 
@@ -168,7 +177,7 @@ func (p *pass) announce(ctx context.Context, c *run.Change) {
 		if item.Run == "" || item.PlanOnly != "" && c.Phase != run.Open {
 			continue
 		}
-		if item.Status == run.ItemReady || item.Status == run.ItemFailed || item.Status == run.ItemNoChanges && c.Phase == run.Open {
+		if item.Status == run.ItemReady || item.Status == run.ItemFailed && c.Phase != run.Watching || item.Status == run.ItemNoChanges && c.Phase == run.Open {
 			notice.Runs = append(notice.Runs, item.Run)
 			moved = moved || p.runs[item.Run].Cause != run.ByUpstream
 		}
@@ -184,10 +193,12 @@ func (p *pass) announce(ctx context.Context, c *run.Change) {
 	case run.Closed:
 		notice.Title = "Live infrastructure is ahead of " + run.Code(c.Branch)
 		notice.Next = "This pull request was applied and then closed. Comment `/apply` to go back to the branch with this plan, or reopen it."
+	case run.Watching:
+		notice.Title = "The plan has changed"
 	case run.Pushed:
 		return
 	}
-	if len(notice.Runs) > 0 {
+	if len(notice.Runs) > 0 && (c.Phase != run.Watching || c.Drift.Open()) {
 		p.notify(ctx, c.Subject, notice)
 	}
 }

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -100,7 +101,19 @@ func (p *pass) refreshOpen(ctx context.Context, c *run.Change, pull run.Pull, br
 	case c.Draft:
 		c.Pause = run.PausedDraft
 	}
-	return p.survey(ctx, c, branch, run.ByPush)
+	err := p.survey(ctx, c, branch, run.ByPush)
+	p.auditPush(ctx, c, cmp.Or(p.pushers[c.Subject.Pull()], c.Author))
+	return err
+}
+
+func (p *pass) auditPush(ctx context.Context, c *run.Change, actor string) {
+	var names []string
+	for _, item := range c.Items {
+		names = append(names, item.Target.Name)
+	}
+	if len(names) > 0 {
+		p.audit(ctx, c, run.Deed{Actor: actor, Act: run.ActPlan, Workspaces: names, Detail: "by push, at " + run.Short(c.Head)})
+	}
 }
 
 // newEpoch voids a change's plans, and the applies of them that have not begun.

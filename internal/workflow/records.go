@@ -175,6 +175,24 @@ func (p *pass) refuse(ctx context.Context, subject run.Subject, title, next run.
 	p.notify(ctx, subject, run.Notice{Kind: run.NoticeRefused, Title: title, Lines: reasons, Next: next})
 }
 
+// audit records what a person did on a change.
+func (p *pass) audit(ctx context.Context, c *run.Change, deed run.Deed) {
+	deed.Repo, deed.Subject = p.id, c.Subject
+	p.write(func(tx *store.Tx) error { return tx.Audit(ctx, deed) })
+}
+
+// alert has the operator's webhook told of a run, if there is one.
+func (p *pass) alert(ctx context.Context, kind run.AlertKind, r *run.Run) {
+	if !p.Alerts {
+		return
+	}
+	alert := run.Alert{
+		ID: p.NewID(), Kind: kind, At: p.Now(), Repo: p.repo.Repo.FullName(), Workspace: r.Target.Name,
+		Subject: r.Subject, Run: r.ID, Status: r.Status, By: r.ConsentedBy, Counts: r.Plan.Counts,
+	}
+	p.write(func(tx *store.Tx) error { return tx.AddAlert(ctx, alert) })
+}
+
 // ownOrders lists the repository's open orders: the merges in the branch's order, then the rest as they came.
 func (p *pass) ownOrders() []string {
 	var merges, others []string

@@ -92,6 +92,7 @@ func (r request) unlockState(ctx context.Context, items []run.Item) error {
 	}
 	id, err := r.startRun(ctx, r.c, run.Run{Target: target, Cause: run.ByCommand, Unlock: r.StateLock}, footing{supports: on.supports})
 	r.c.Unlocking = append(r.c.Unlocking, id)
+	r.audit(ctx, r.c, run.Deed{Actor: r.actor, Act: run.ActUnlockState, Workspaces: []string{target.Name}, Run: id, Detail: "lock " + r.StateLock})
 	return err
 }
 
@@ -154,6 +155,7 @@ func (r request) markRecovered(ctx context.Context, items []run.Item) error {
 	notice := run.Notice{Kind: run.NoticeInfo, Title: "No workspace here is blocked by an unsaved state"}
 	if len(names) > 0 {
 		notice.Title, notice.Next = "Unblocked "+run.Codes(names), "Read a new plan, made from the recovered state, then apply it."
+		r.audit(ctx, r.c, run.Deed{Actor: r.actor, Act: run.ActUnlockState, Workspaces: names, Detail: "its unsaved state is recovered"})
 	}
 	r.notify(ctx, r.c.Subject, notice)
 	return nil

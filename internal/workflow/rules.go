@@ -44,11 +44,6 @@ func (r rulebook) lookup(versions ...*workspace.Workspace) (rules config.Rules, 
 	return r.set.Config.Defaults.Rules, false
 }
 
-func (r rulebook) ignoresDelete(ws *workspace.Workspace) bool {
-	rules, _ := r.lookup(ws)
-	return rules.IgnoreDelete || ws.Rules.IgnoreDelete || ws.Rules.Branch != "" && forgets(r.set, ws.Name, ws.Dir)
-}
-
 // bind sets how, and whether, a goal can be applied.
 func (r rulebook) bind(g goal, c *run.Change) goal {
 	rules, listed := r.lookup(g.before, g.after)

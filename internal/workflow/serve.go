@@ -45,8 +45,8 @@ func (p *pass) serve(ctx context.Context, c *run.Change, item *run.Item) error {
 		return nil
 	}
 	if c.Phase != run.Open {
-		if p.mergeBefore(item.Target.State, nil) != nil || ledger.Busy {
-			return nil
+		if pending, err := p.unappliedWork(ctx, c, item.Target.State); err != nil || pending != "" || p.mergeBefore(item.Target.State, nil) != nil || ledger.Busy {
+			return err
 		}
 		if planned, err := p.aimAtTip(ctx, c, item); err != nil || !planned {
 			return err
@@ -79,7 +79,7 @@ func (p *pass) planIfNeeded(ctx context.Context, c *run.Change, item *run.Item) 
 	case on.held || early:
 		p.noteWait(ctx, item, on)
 		return nil
-	case item.Terms.Due == run.ByCommand:
+	case item.Terms.Due == run.ByCommand, item.Terms.Due == run.BySchedule && (r == nil || !r.Status.Active()):
 	case r != nil && r.Target.Same(item.Target) && stillGood(r, c, ledger) && !on.outdates(r):
 		item.Terms.Due = ""
 		return nil

@@ -2,17 +2,20 @@ package workflow
 
 import (
 	"context"
-	"path"
 	"slices"
 
 	"tfbot/internal/run"
-	"tfbot/internal/workspace"
 )
 
 // settleAll ends those items of a change that is no longer open which need no apply.
 func (p *pass) settleAll(ctx context.Context, c *run.Change) error {
 	if c.Phase == run.Open || c.Tip == "" {
 		return nil
+	}
+	if c.Phase == run.Watching {
+		if err := p.followTip(ctx, c); err != nil {
+			return err
+		}
 	}
 	if err := p.arrange(ctx, c); err != nil {
 		return err
@@ -31,6 +34,9 @@ func (p *pass) settleAll(ctx context.Context, c *run.Change) error {
 }
 
 func (p *pass) settle(ctx context.Context, c *run.Change, item *run.Item) error {
+	if c.Phase == run.Watching {
+		return p.settleDrift(ctx, c, item)
+	}
 	ledger, r, err := p.standing(ctx, item)
 	if err != nil {
 		return err
@@ -87,19 +93,13 @@ func (p *pass) forgetIfListed(ctx context.Context, c *run.Change, item *run.Item
 	}
 	branch := p.repo.Branches[c.Branch]
 	set, err := p.workspaces(ctx, branch.Valid)
-	if err != nil || !forgets(set, item.Target.Name, item.Target.Dir) || covered(c, ledger) {
+	if err != nil || !set.Forgets(item.Target.Name, item.Target.Dir) || covered(c, ledger) {
 		return err
 	}
 	item.Forget, item.Target.Destroy, item.Broken, item.Problems = true, false, "", nil
 	item.Terms.Notes = []run.Text{"A later commit listed it under `forget`, so nothing is destroyed."}
 	forget(ledger, c.Subject, branch.Tip)
 	return nil
-}
-
-func forgets(set *workspace.Set, name, dir string) bool {
-	return slices.ContainsFunc(set.Config.Forget, func(listed string) bool {
-		return listed == name || path.Clean(listed) == name || path.Clean(listed) == dir
-	})
 }
 
 // forget records that the bot lets go of a state. No earlier commit has anything left to do there.
@@ -117,7 +117,7 @@ func alreadyLive(c *run.Change, ledger *run.Ledger, target run.Target, plan *run
 
 // covered reports whether a later apply has done all that a change which is no longer open asks of a state.
 func covered(c *run.Change, ledger *run.Ledger) bool {
-	if ledger.Busy || ledger.Outdated {
+	if ledger.Busy || ledger.Outdated || c.Phase == run.Watching {
 		return false
 	}
 	if c.Phase == run.Closed {

@@ -75,8 +75,14 @@ func (p *pass) advanceStep(ctx context.Context, c *run.Change, order *run.Order,
 	if err := a.findFooting(ctx); err != nil {
 		return err
 	}
+	pending, err := p.unappliedWork(ctx, c, step.State)
+	if err != nil {
+		return err
+	}
 	blocked := consent.Clear(a.shown, order.Via, a.ledger)
 	switch {
+	case pending != "":
+		return a.drop("it " + pending)
 	case a.now.refusal != "":
 		return a.drop(a.now.refusal)
 	case len(a.now.problems) > 0:
@@ -88,6 +94,8 @@ func (p *pass) advanceStep(ctx context.Context, c *run.Change, order *run.Order,
 	case a.needless():
 		step.Status = run.StepNeedless
 		return nil
+	case p.frozen != "":
+		return a.drop(p.frozen)
 	case order.Via == run.ViaMerge && !a.now.terms.OnMerge:
 		return a.drop("`apply.on` no longer includes `merge`")
 	case !blocked.Allowed() && (step.Run == "" || a.ledger.Interrupted || a.ledger.Unsaved != ""):
@@ -239,6 +247,11 @@ func (a attempt) launch(ctx context.Context, r *run.Run) error {
 		return err
 	}
 	a.enqueue(ctx, run.ExecuteJob(r))
+	deed := run.Deed{Actor: a.order.By, Act: run.ActApply, Workspaces: []string{r.Target.Name}, Run: r.ID, Detail: "by " + string(a.order.Via)}
+	if a.order.Override != "" {
+		deed.Detail += ", overriding the gates: " + a.order.Override
+	}
+	a.audit(ctx, a.c, deed)
 	a.step.Status, a.step.Run, a.step.Holds, a.step.Reason = run.StepApplying, r.ID, a.now.holds, ""
 	a.ledger.Busy = true
 	spend(a.c, a.ledger)

@@ -23,6 +23,7 @@ func (r request) unlock(ctx context.Context) error {
 		return nil
 	}
 	var lines []run.Text
+	var freed []string
 	taken := map[run.Subject][]string{}
 	for _, state := range slices.Sorted(maps.Keys(states)) {
 		lock, locked := r.locks[state]
@@ -37,16 +38,15 @@ func (r request) unlock(ctx context.Context) error {
 		default:
 			lines = append(lines, about(lock.Name, "it is being applied, and is unlocked when that ends"))
 		}
-		if lock.Holder != r.c.Subject {
+		if freed = append(freed, lock.Name); lock.Holder != r.c.Subject {
 			taken[lock.Holder] = append(taken[lock.Holder], lock.Name)
 		}
 	}
 	for holder, names := range taken {
-		r.notify(ctx, holder, run.Notice{
-			Kind: run.NoticeInfo, Title: "This no longer holds all its locks",
-			Lines: []run.Text{run.Code(r.actor) + " unlocked " + run.Codes(names) + " from " + r.c.Subject.Link() + "."},
-			Next:  "An apply there may undo what was applied here. Check with `/plan` before you merge.",
-		})
+		r.notify(ctx, holder, lostLocks(run.Code(r.actor)+" unlocked "+run.Codes(names)+" from "+r.c.Subject.Link()+"."))
+	}
+	if len(freed) > 0 {
+		r.audit(ctx, r.c, run.Deed{Actor: r.actor, Act: run.ActUnlock, Workspaces: freed})
 	}
 	notice := run.Notice{Kind: run.NoticeInfo, Title: "Unlocked", Lines: lines, Next: "What was applied stays live, and another pull request's apply may undo it."}
 	if len(lines) == 0 {
@@ -54,4 +54,11 @@ func (r request) unlock(ctx context.Context) error {
 	}
 	r.notify(ctx, r.c.Subject, notice)
 	return nil
+}
+
+func lostLocks(how run.Text) run.Notice {
+	return run.Notice{
+		Kind: run.NoticeInfo, Title: "This no longer holds all its locks", Lines: []run.Text{how},
+		Next: "Another apply may undo what was applied here. Check with `/plan` before you merge.",
+	}
 }

@@ -47,6 +47,7 @@ type Workflow struct {
 	Policies *policy.Cache
 	Allowed  func(run.Repo) bool
 	PlanOnly func(run.Repo) bool
+	Alerts   bool // the operator has a webhook for them
 	Now      func() time.Time
 	NewID    func() string
 	Log      *slog.Logger
@@ -68,26 +69,34 @@ func (w *Workflow) Decide(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	p := &pass{Workflow: w, id: repo}
-	if len(hints) > 0 {
-		p.hinted = hints[len(hints)-1].Repo
+	p := &pass{Workflow: w, id: repo, pushers: map[int]string{}}
+	for _, hint := range hints {
+		if p.hinted = hint.Repo; hint.Kind == run.HintPull && hint.Actor != "" {
+			p.pushers[hint.Pull] = hint.Actor
+		}
 	}
 	stuck, err := p.takeHints(ctx, hints)
+	if stuck == nil {
+		return err
+	}
 	return errors.Join(err, p.advanceAll(ctx, stuck))
 }
 
 // takeHints handles hints in order. It returns the subjects for which one failed: a later /apply must not overtake an earlier /cancel.
+// If it cannot even tell that, it returns nil.
 func (p *pass) takeHints(ctx context.Context, hints []run.Hint) (map[run.Subject]bool, error) {
 	stuck := map[run.Subject]bool{}
 	var errs []error
 	for _, hint := range hints {
-		subject := run.PullSubject(p.id, hint.Pull)
-		if hint.Pull != 0 && stuck[subject] {
+		subject, err := p.subjectOf(ctx, hint)
+		if err != nil {
+			return nil, err
+		} else if subject != (run.Subject{}) && stuck[subject] {
 			continue
 		}
-		err := p.step(ctx, func() error {
+		err = p.step(ctx, func() error {
 			p.write(func(tx *store.Tx) error { return tx.FinishHint(ctx, hint.Key) })
-			return p.takeHint(ctx, hint)
+			return p.takeHint(ctx, hint, subject)
 		})
 		if err != nil {
 			stuck[subject] = true
@@ -97,7 +106,27 @@ func (p *pass) takeHints(ctx context.Context, hints []run.Hint) (map[run.Subject
 	return stuck, errors.Join(errs...)
 }
 
-func (p *pass) takeHint(ctx context.Context, hint run.Hint) error {
+// subjectOf is zero for a hint about no pull request, and no issue of the bot's.
+func (p *pass) subjectOf(ctx context.Context, hint run.Hint) (run.Subject, error) {
+	switch {
+	case hint.Pull != 0:
+		return run.PullSubject(p.id, hint.Pull), nil
+	case hint.Issue != 0:
+		subject, err := p.Store.IssueSubject(ctx, p.id, hint.Issue)
+		return subject, ignoreNotFound(err)
+	}
+	return run.Subject{}, nil
+}
+
+func (p *pass) takeHint(ctx context.Context, hint run.Hint, subject run.Subject) error {
+	// These are for when things go wrong, so they wait for nothing on GitHub.
+	switch hint.Kind {
+	case run.HintCancel:
+		return p.cancelRun(ctx, hint)
+	case run.HintUnlock:
+		return p.freeLock(ctx, hint)
+	default:
+	}
 	if err := p.identify(ctx, hint); err != nil || p.repo.Removed {
 		return err
 	}
@@ -111,7 +140,9 @@ func (p *pass) takeHint(ctx context.Context, hint run.Hint) error {
 	case run.HintPush:
 		return p.pushed(ctx, hint.Branch)
 	case run.HintComment:
-		return p.comment(ctx, hint)
+		return p.comment(ctx, hint, subject)
+	case run.HintDrift:
+		return p.checkDrift(ctx, hint)
 	case run.HintButton:
 		return p.button(ctx, hint)
 	case run.HintRepo:
@@ -152,6 +183,7 @@ func (p *pass) advanceAll(ctx context.Context, stuck map[run.Subject]bool) error
 		}
 	}
 	errs = append(errs, p.step(ctx, func() error { return p.updateConditions(ctx) }))
+	errs = append(errs, p.step(ctx, func() error { return p.takeInventory(ctx) }))
 	return errors.Join(errs...)
 }
 

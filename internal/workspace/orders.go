@@ -19,8 +19,9 @@ const definitionInput = "catalog#definition"
 // takeOrder finds the definition of an instance or a binding, and makes its root module of that.
 func (b *builder) takeOrder() {
 	w := b.w
-	instance, found := w.Workspace, true
+	instance := w.Workspace
 	if w.Bind != nil {
+		var found bool
 		if instance, found = b.instance(w.Bind.To); !found {
 			b.complain("bind.to must name an entry that has service, and %q is not one", w.Bind.To)
 			return

@@ -12,8 +12,12 @@ func (s *Set) IgnoresDelete(ws *Workspace) bool {
 	if match := cmp.Or(s.WithState(ws.State.Key), s.Named(ws.Name)); match != nil {
 		rules = match.Rules
 	}
-	forgotten := slices.ContainsFunc(s.Config.Forget, func(listed string) bool {
-		return listed == ws.Name || path.Clean(listed) == ws.Name || path.Clean(listed) == ws.Dir
+	return rules.IgnoreDelete || ws.Rules.IgnoreDelete || ws.Rules.Branch != "" && s.Forgets(ws.Name, ws.Dir)
+}
+
+// Forgets reports whether `forget` lists a workspace.
+func (s *Set) Forgets(name, dir string) bool {
+	return slices.ContainsFunc(s.Config.Forget, func(listed string) bool {
+		return listed == name || path.Clean(listed) == name || path.Clean(listed) == dir
 	})
-	return rules.IgnoreDelete || ws.Rules.IgnoreDelete || ws.Rules.Branch != "" && forgotten
 }

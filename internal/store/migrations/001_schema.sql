@@ -25,6 +25,8 @@ CREATE INDEX changes_at ON changes (repo, check_commit);
 CREATE TABLE runs (
     id TEXT PRIMARY KEY,
     seq BIGINT NOT NULL UNIQUE,
+    repo BIGINT NOT NULL,
+    state TEXT NOT NULL,
     subject TEXT NOT NULL,
     epoch BIGINT NOT NULL,
     active BOOLEAN NOT NULL,
@@ -34,6 +36,7 @@ CREATE TABLE runs (
     doc BYTEA NOT NULL
 );
 CREATE INDEX runs_of ON runs (subject, epoch, seq);
+CREATE INDEX runs_on ON runs (state, seq);
 CREATE INDEX runs_active ON runs (seq) WHERE active;
 
 CREATE TABLE orders (
@@ -116,3 +119,19 @@ CREATE TABLE state_locks (state TEXT PRIMARY KEY, doc BYTEA NOT NULL);
 CREATE TABLE state_tokens (hash TEXT PRIMARY KEY, run TEXT NOT NULL, doc BYTEA NOT NULL);
 
 CREATE TABLE personal_tokens (hash TEXT PRIMARY KEY, expires_at BIGINT NOT NULL, doc BYTEA NOT NULL);
+
+CREATE TABLE inventories (repo BIGINT PRIMARY KEY, doc BYTEA NOT NULL);
+
+CREATE TABLE schedules (repo BIGINT NOT NULL, name TEXT NOT NULL, cron TEXT NOT NULL, due_at BIGINT NOT NULL, PRIMARY KEY (repo, name));
+CREATE INDEX schedules_due ON schedules (due_at);
+
+CREATE TABLE issues (subject TEXT PRIMARY KEY, repo BIGINT NOT NULL, number BIGINT NOT NULL, UNIQUE (repo, number));
+
+CREATE TABLE audit (seq BIGINT PRIMARY KEY, repo BIGINT NOT NULL, act TEXT NOT NULL, doc BYTEA NOT NULL);
+CREATE INDEX audit_of ON audit (repo, seq);
+
+CREATE TABLE alerts (id TEXT PRIMARY KEY, doc BYTEA NOT NULL);
+
+CREATE TABLE api_tokens (hash TEXT PRIMARY KEY, expires_at BIGINT NOT NULL, doc BYTEA NOT NULL);
+
+CREATE TABLE logins (hash TEXT PRIMARY KEY, expires_at BIGINT NOT NULL, doc BYTEA NOT NULL);

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"os/user"
+	"strings"
+
+	"tfbot/internal/api"
+	"tfbot/internal/board"
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+)
+
+const tokenVariable = "TFBOT_API_TOKEN"
+
+// deskFlags are those of a command that works on the server's machine, and through its API from any other.
+type deskFlags struct {
+	Server string `env:"TFBOT_SERVER" placeholder:"URL" help:"Use this server's API, with the token in TFBOT_API_TOKEN, and not a database."`
+	storageFlags
+}
+
+func (f deskFlags) withDesk(ctx context.Context, fn func(api.Desk) error) error {
+	if f.Server == "" {
+		return f.withExisting(ctx, func(s *store.Store) error {
+			return fn(board.View{Board: board.Board{Store: s}, Viewer: board.Owner(run.ActorOf(ctx))})
+		})
+	}
+	address, err := url.Parse(f.Server)
+	if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" || strings.ContainsAny(f.Server, "@?#") {
+		return errors.New("TFBOT_SERVER (--server) must begin with https:// or http://, and have no user, query or fragment")
+	}
+	token := strings.TrimSpace(os.Getenv(tokenVariable))
+	if token == "" {
+		return fmt.Errorf("%w: set %s to what `tfbot token create` has printed on the server", api.ErrToken, tokenVariable)
+	}
+	return fn(api.NewClient(f.Server, token))
+}
+
+// shellActor is who the audit log says has run a command on the server.
+func shellActor() string {
+	name := fmt.Sprint("uid ", os.Getuid())
+	if current, err := user.Current(); err == nil {
+		name = current.Username
+	}
+	return "shell:" + cmp.Or(os.Getenv("SUDO_USER"), name)
+}
+
+// collect reads pages until it has so many items, or with 0 all.
+func collect[T any](ctx context.Context, f deskFlags, list func(api.Desk, context.Context, board.Query) (board.Page[T], error), q board.Query, most int) (all []T, err error) {
+	if most < 0 {
+		return nil, errors.New("--limit cannot be negative")
+	}
+	all = []T{}
+	err = f.withDesk(ctx, func(desk api.Desk) error {
+		for {
+			q.Limit = min(cmp.Or(max(most-len(all), 0), board.MaxLimit), board.MaxLimit)
+			page, err := list(desk, ctx, q)
+			if all, q.Cursor = append(all, page.Items...), page.Next; err != nil || page.Next == "" || len(all) == most {
+				return err
+			}
+		}
+	})
+	return all, err
+}
+
+// act asks for something, and says whether it is done.
+func (f deskFlags) act(ctx context.Context, out io.Writer, format formatFlag, done string, ask func(api.Desk) (board.Receipt, error)) error {
+	return f.withDesk(ctx, func(desk api.Desk) error {
+		receipt, err := ask(desk)
+		switch {
+		case err != nil:
+			return err
+		case format.JSON:
+			return printJSON(out, receipt)
+		case !receipt.Done:
+			done = "The request is stored, and the server will carry it out. It is busy, or not running."
+		}
+		_, err = fmt.Fprintln(out, done)
+		return err
+	})
+}

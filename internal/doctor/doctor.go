@@ -1,0 +1,110 @@
+// Package doctor checks all that a server depends on, and says how to mend what is wrong.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	"tfbot/internal/engine"
+	"tfbot/internal/git"
+	"tfbot/internal/github"
+	"tfbot/internal/operator"
+	"tfbot/internal/server"
+	"tfbot/internal/setup"
+	"tfbot/internal/store"
+)
+
+// Verdict is how a check came out.
+type Verdict string
+
+// The verdicts. Only a failure keeps the bot from working.
+const (
+	OK      Verdict = "ok"
+	Warning Verdict = "warning"
+	Failure Verdict = "failure"
+)
+
+// Finding is the result of one check.
+type Finding struct {
+	Check   string  `json:"check"`
+	Verdict Verdict `json:"verdict"`
+	Detail  string  `json:"detail"`
+	Mend    string  `json:"mend,omitempty"`
+}
+
+func judge(check, fine string, err error, mend string) Finding {
+	if err != nil {
+		return Finding{check, Failure, err.Error(), mend}
+	}
+	return Finding{Check: check, Verdict: OK, Detail: fine}
+}
+
+// Examine makes every check that the earlier ones allow. open must make no database.
+func Examine(ctx context.Context, settings server.Settings, open server.Storage) []Finding {
+	_, fileErr := operator.Load(settings.Config)
+	findings := []Finding{
+		judge("settings", "they are valid", errors.Join(settings.Check(), fileErr), "Correct them: `tfbot serve --help` lists each, and TFBOT_CONFIG names the operator's file."),
+		judge("git", "it is new enough", git.CheckVersion(ctx), "Install git 2.38 or newer on the server's PATH."),
+		examineEngine(ctx), examineSandbox(settings.SandboxSettings),
+	}
+	db, err := open(ctx)
+	if err == nil {
+		defer func() { _ = db.Close() }()
+		err = db.Update(ctx, func(tx *store.Tx) error { return tx.PutSetting(ctx, "doctor", "") })
+	}
+	database := judge("database", "it opens with this key, and takes writes", err, "Check TFBOT_DATA_DIR or TFBOT_DATABASE_URL, TFBOT_ENCRYPTION_KEY, and the free space.")
+	if errors.Is(err, store.ErrNoDatabase) {
+		database.Verdict, database.Detail, database.Mend = Warning, "there is none yet", "`tfbot serve` makes one. If it has run before, give this command the same TFBOT_DATA_DIR or TFBOT_DATABASE_URL."
+	}
+	app, err := settings.App(ctx, db)
+	if err == nil && app.ID == 0 {
+		return append(findings, database, Finding{"credentials", Failure, "there is no GitHub App", "Start `tfbot serve`, and open the link that it prints."})
+	}
+	registration, err := readRegistration(ctx, app, err)
+	findings = append(findings, database, judge("credentials", fmt.Sprintf("GitHub knows App %d as %s", app.ID, registration.Name), err,
+		"Check TFBOT_GITHUB_URL, TFBOT_GITHUB_APP_ID and this machine's clock. The App's settings page makes a new key for TFBOT_GITHUB_PRIVATE_KEY_FILE."))
+	if err != nil {
+		return findings
+	}
+	return append(findings, judgeApp(app, registration, setup.Template())...)
+}
+
+func readRegistration(ctx context.Context, app setup.App, err error) (github.Registration, error) {
+	if err != nil {
+		return github.Registration{}, err
+	}
+	client, err := github.New(github.Config{URL: app.GitHubURL, AppID: app.ID, PrivateKey: []byte(app.PrivateKey)})
+	if err != nil {
+		return github.Registration{}, err
+	}
+	return client.Registration(ctx)
+}
+
+func examineEngine(ctx context.Context) Finding {
+	const mend = "Install terraform or tofu on the server's PATH: the program itself, and not a version manager's shim."
+	found, err := engine.Find("", engine.Env{"PATH": os.Getenv("PATH")})
+	if err != nil {
+		return judge("engine", "", err, mend)
+	}
+	cmd := exec.CommandContext(ctx, found.Path, "version")
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "CHECKPOINT_DISABLE=1"}
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s does not run: %w", found.Path, err)
+	}
+	version, _, _ := strings.Cut(string(out), "\n")
+	return judge("engine", version+", at "+found.Path, err, mend)
+}
+
+func examineSandbox(settings server.SandboxSettings) Finding {
+	const mend = "Run on Linux 6.12 or newer, with Landlock enabled and allowed by seccomp, and TFBOT_SANDBOX set to auto or require."
+	warning, err := settings.Examine()
+	if err == nil && warning != "" {
+		return Finding{"sandbox", Warning, warning, mend}
+	}
+	return judge("sandbox", "tasks are confined by Landlock", err, mend)
+}

@@ -1,0 +1,79 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	gh "github.com/google/go-github/v60/github"
+
+	"tfbot/internal/run"
+)
+
+// CreateIssue opens an issue. As with CreateComment, it is looked for by its marker before it is sent again.
+func (a *App) CreateIssue(ctx context.Context, repo run.Repo, issue run.Issue) (run.Comment, error) {
+	if err := checkBody(issue.Body); err != nil {
+		return run.Comment{}, err
+	}
+	doubt := false
+	opened, err := asInstallation(ctx, a, repo.Installation, func(c *gh.Client) (run.Comment, *gh.Response, error) {
+		if doubt {
+			if found, err := a.FindIssue(ctx, repo, issue.Marker); !errors.Is(err, run.ErrNotFound) {
+				return found, nil, err
+			}
+		}
+		posted, resp, err := c.Issues.Create(ctx, repo.Owner, repo.Name, &gh.IssueRequest{Title: new(cutRunes(issue.Title, maxTitleRunes)), Body: &issue.Body})
+		doubt = doubt || unclear(err)
+		return issueBody(posted), resp, err
+	})
+	if err != nil {
+		return run.Comment{}, fmt.Errorf("open an issue in %s: %w", repo.FullName(), err)
+	}
+	return opened, nil
+}
+
+// FindIssue returns our open issue that holds the marker.
+func (a *App) FindIssue(ctx context.Context, repo run.Repo, marker string) (run.Comment, error) {
+	login, err := a.botLogin(ctx)
+	if err != nil {
+		return run.Comment{}, err
+	}
+	issues, err := list(ctx, a, repo.Installation, func(c *gh.Client, page gh.ListOptions) ([]*gh.Issue, *gh.Response, error) {
+		return c.Issues.ListByRepo(ctx, repo.Owner, repo.Name, &gh.IssueListByRepoOptions{Creator: login, ListOptions: page})
+	})
+	if err != nil {
+		return run.Comment{}, fmt.Errorf("list the issues of %s: %w", repo.FullName(), err)
+	}
+	for _, issue := range issues {
+		if strings.EqualFold(issue.GetUser().GetLogin(), login) && strings.Contains(issue.GetBody(), marker) {
+			return issueBody(issue), nil
+		}
+	}
+	return run.Comment{}, fmt.Errorf("our issue in %s: %w", repo.FullName(), run.ErrNotFound)
+}
+
+// EditIssue replaces an issue's text, and opens or closes it. The error is run.ErrNotFound if it is deleted, or in another repository now.
+func (a *App) EditIssue(ctx context.Context, repo run.Repo, number int, issue run.Issue) (run.Comment, error) {
+	if err := checkBody(issue.Body); err != nil {
+		return run.Comment{}, err
+	}
+	request := &gh.IssueRequest{Title: new(cutRunes(issue.Title, maxTitleRunes)), Body: &issue.Body, State: new("closed")}
+	if issue.Open {
+		request.State = new("open")
+	}
+	edited, err := asInstallation(ctx, a, repo.Installation, func(c *gh.Client) (*gh.Issue, *gh.Response, error) {
+		return c.Issues.Edit(ctx, repo.Owner, repo.Name, number, request)
+	})
+	if at := strings.ToLower(edited.GetRepositoryURL()); err == nil && at != "" && !strings.HasSuffix(at, strings.ToLower("/"+repo.FullName())) {
+		err = run.ErrNotFound
+	}
+	if err != nil {
+		return run.Comment{}, fmt.Errorf("edit %s#%d: %w", repo.FullName(), number, err)
+	}
+	return issueBody(edited), nil
+}
+
+func issueBody(issue *gh.Issue) run.Comment {
+	return run.Comment{ID: int64(issue.GetNumber()), At: issue.GetUpdatedAt().Time}
+}

@@ -1,0 +1,116 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	gh "github.com/google/go-github/v60/github"
+)
+
+// Site returns the address of a GitHub's pages, with no slash at the end.
+func Site(address string) (string, error) {
+	web, _, _, err := endpoints(address)
+	return web, err
+}
+
+// Credentials are all that there is to an App. The field tags are GitHub's, and a storage format.
+type Credentials struct {
+	ID            int64  `json:"id"`
+	PrivateKey    string `json:"pem"`
+	WebhookSecret string `json:"webhook_secret"`
+	ClientID      string `json:"client_id"`
+	ClientSecret  string `json:"client_secret"`
+	Page          string `json:"html_url"`
+}
+
+// Convert exchanges the code that ends the manifest flow. It works once, so it is not tried again.
+func Convert(ctx context.Context, address, code string) (made Credentials, err error) {
+	_, rest, _, err := endpoints(address)
+	if err != nil {
+		return made, err
+	}
+	client := plainClient(rest, &transport{next: http.DefaultTransport, timeout: attemptTimeout})
+	req, err := client.NewRequest(http.MethodPost, "app-manifests/"+url.PathEscape(code)+"/conversions", nil)
+	if err == nil {
+		_, err = client.Do(ctx, req, &made)
+	}
+	if withCode, ok := errors.AsType[*url.Error](err); ok {
+		err = withCode.Err
+	}
+	if err != nil {
+		return made, fmt.Errorf("get the new App's credentials: %w", err)
+	}
+	return made, nil
+}
+
+// SetWebhookSecret changes what GitHub signs deliveries with.
+func (a *App) SetWebhookSecret(ctx context.Context, secret string) error {
+	_, err := asApp(ctx, a, func(c *gh.Client) (*gh.HookConfig, *gh.Response, error) {
+		return c.Apps.UpdateHookConfig(ctx, &gh.HookConfig{Secret: &secret})
+	})
+	return err
+}
+
+// Grant is what an App asks for, or what an installation has agreed to.
+type Grant struct {
+	Permissions map[string]string `json:"permissions"`
+	Events      []string          `json:"events"`
+}
+
+// Registration is how an App is set up on GitHub.
+type Registration struct {
+	Grant
+	Name          string `json:"name"`
+	Page          string `json:"html_url"`
+	Installations []Installation
+	Attempts      []Attempt // the latest, newest first
+}
+
+// Installation is the App on one account.
+type Installation struct {
+	Grant
+	Account     struct{ Login, Type string } `json:"account"`
+	Page        string                       `json:"html_url"`
+	SuspendedAt *time.Time                   `json:"suspended_at"`
+}
+
+// Attempt is a Delivery with its outcome.
+type Attempt struct {
+	Event  string    `json:"event"`
+	Status int       `json:"status_code"`
+	At     time.Time `json:"delivered_at"`
+}
+
+// Registration reads it.
+func (a *App) Registration(ctx context.Context) (r Registration, err error) {
+	if r, err = asApp(ctx, a, get[Registration](ctx, "app")); err != nil {
+		return r, fmt.Errorf("read the App: %w", err)
+	}
+	r.Installations, err = pages(
+		func(send request[[]Installation]) ([]Installation, error) { return asApp(ctx, a, send) },
+		func(c *gh.Client, page gh.ListOptions) ([]Installation, *gh.Response, error) {
+			return get[[]Installation](ctx, fmt.Sprintf("app/installations?per_page=%d&page=%d", page.PerPage, page.Page))(c)
+		})
+	if err != nil {
+		return r, fmt.Errorf("list the App's installations: %w", err)
+	}
+	if r.Attempts, err = asApp(ctx, a, get[[]Attempt](ctx, "app/hook/deliveries?per_page=50")); err != nil {
+		return r, fmt.Errorf("list webhook deliveries: %w", err)
+	}
+	return r, nil
+}
+
+// get is for what go-github's own types hold too little of.
+func get[T any](ctx context.Context, path string) request[T] {
+	return func(c *gh.Client) (value T, resp *gh.Response, err error) {
+		req, err := c.NewRequest(http.MethodGet, path, nil)
+		if err == nil {
+			resp, err = c.Do(ctx, req, &value)
+		}
+		return value, resp, err
+	}
+}

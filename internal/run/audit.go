@@ -1,0 +1,90 @@
+package run
+
+import (
+	"context"
+	"time"
+)
+
+// Act is something that the audit log records.
+type Act string
+
+// The acts.
+const (
+	ActPlan        Act = "plan"
+	ActApply       Act = "apply"
+	ActCancel      Act = "cancel"
+	ActUnlock      Act = "unlock"
+	ActReadState   Act = "state.read"
+	ActWriteState  Act = "state.write"
+	ActUnlockState Act = "state.unlock"
+	ActIssueToken  Act = "token.create"
+	ActRevokeToken Act = "token.revoke"
+	ActFreeze      Act = "freeze"
+	ActThaw        Act = "thaw"
+)
+
+// Acts lists them all.
+var Acts = []Act{ActPlan, ActApply, ActCancel, ActUnlock, ActReadState, ActWriteState, ActUnlockState, ActIssueToken, ActRevokeToken, ActFreeze, ActThaw}
+
+// Deed is one entry of the audit log. Its strings are plain text.
+type Deed struct {
+	At         time.Time `json:"at"`
+	Repo       int64     `json:"repo,omitempty"` // 0 if it concerns the whole server
+	Actor      string    `json:"actor"`          // a login, or with a colon in it "token:NAME" or "shell:USER"
+	Act        Act       `json:"act"`
+	Workspaces []string  `json:"workspaces,omitempty"`
+	Subject    Subject   `json:"subject,omitzero"`
+	Run        string    `json:"run,omitempty"`
+	Detail     string    `json:"detail,omitempty"`
+}
+
+type actorKey struct{}
+
+// WithActor names who the deeds under a context are by.
+func WithActor(ctx context.Context, actor string) context.Context {
+	return context.WithValue(ctx, actorKey{}, actor)
+}
+
+// ActorOf is the inverse of WithActor.
+func ActorOf(ctx context.Context) string {
+	actor, _ := ctx.Value(actorKey{}).(string)
+	return actor
+}
+
+// Freeze is the operator's stop to all applies. It is zero when there is none.
+type Freeze struct {
+	Reason string    `json:"reason"`
+	By     string    `json:"by"`
+	Since  time.Time `json:"since"`
+}
+
+// Why is the reason that pull requests give, or empty.
+func (f Freeze) Why() Text {
+	if f.Reason == "" {
+		return ""
+	}
+	return "the operator has frozen all applies: " + Code(f.Reason)
+}
+
+// AlertKind says what an alert is about.
+type AlertKind string
+
+// The kinds of alert.
+const (
+	AlertApplyFailed AlertKind = "apply_failed"
+	AlertDrift       AlertKind = "drift"
+)
+
+// Alert is news that is yet to be sent to the operator's webhook. It holds nothing that a task wrote.
+type Alert struct {
+	ID        string    `json:"id"`
+	Kind      AlertKind `json:"kind"`
+	At        time.Time `json:"at"`
+	Repo      string    `json:"repo"`
+	Workspace string    `json:"workspace"`
+	Subject   Subject   `json:"subject"`
+	Run       string    `json:"run"`
+	Status    Status    `json:"status"`
+	By        string    `json:"by,omitempty"`
+	Counts    Counts    `json:"counts"`
+}

@@ -1,0 +1,66 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"tfbot/internal/run"
+)
+
+const freezeSecret = "freeze"
+
+// Freeze returns the operator's stop to all applies, or the zero value.
+func (r reads) Freeze(ctx context.Context) (freeze run.Freeze, err error) {
+	data, err := r.Secret(ctx, freezeSecret)
+	if errors.Is(err, run.ErrNotFound) {
+		return freeze, nil
+	} else if err == nil {
+		err = json.Unmarshal(data, &freeze)
+	}
+	return freeze, err
+}
+
+// PutFreeze sets or lifts it, and has every repository looked at again.
+func (tx *Tx) PutFreeze(ctx context.Context, freeze run.Freeze) error {
+	data, err := json.Marshal(freeze)
+	if err == nil {
+		err = tx.PutSecret(ctx, freezeSecret, data)
+	}
+	repos, listErr := column[int64](ctx, tx.session, `SELECT id FROM repos WHERE NOT removed`)
+	for _, repo := range repos {
+		err = errors.Join(err, tx.Enqueue(ctx, run.DecideJob(repo)))
+	}
+	return errors.Join(err, listErr)
+}
+
+// AddAlert stores an alert, and asks for it to be sent.
+func (tx *Tx) AddAlert(ctx context.Context, a run.Alert) error {
+	if err := tx.put(ctx, `INSERT INTO alerts (doc, id) VALUES ($1, $2)`, a, a.ID); err != nil {
+		return err
+	}
+	return tx.Enqueue(ctx, run.Job{Kind: run.JobAlert, Key: a.ID})
+}
+
+// Alert returns one that is yet to be sent.
+func (r reads) Alert(ctx context.Context, id string) (run.Alert, error) {
+	return doc[run.Alert](ctx, r.session, "alert "+id, `SELECT doc FROM alerts WHERE id = $1`, id)
+}
+
+// DeleteAlert removes one.
+func (tx *Tx) DeleteAlert(ctx context.Context, id string) error {
+	return tx.exec(ctx, `DELETE FROM alerts WHERE id = $1`, id)
+}
+
+// Load is how many jobs of one kind there are.
+type Load struct {
+	Kind             run.JobKind
+	Waiting, Running int
+}
+
+// Loads counts the jobs of each kind that has any.
+func (r reads) Loads(ctx context.Context) ([]Load, error) {
+	return rows(ctx, r.session, func(l *Load) []any { return []any{&l.Kind, &l.Waiting, &l.Running} },
+		`SELECT jobs.kind, COUNT(*) - COUNT(river_job.id), COUNT(river_job.id) FROM jobs
+		LEFT JOIN river_job ON river_job.id = jobs.ticket AND river_job.state = 'running' GROUP BY jobs.kind`)
+}

@@ -1,0 +1,46 @@
+package workflow
+
+import (
+	"context"
+	"slices"
+
+	"tfbot/internal/run"
+)
+
+// cancelRun stops one run for the dashboard or the API, which have checked who asks.
+func (p *pass) cancelRun(ctx context.Context, hint run.Hint) error {
+	asked, err := p.run(ctx, hint.Run)
+	if err != nil || !asked.Status.Active() {
+		return ignoreNotFound(err)
+	}
+	c, err := p.change(ctx, asked.Subject)
+	if err != nil {
+		return err
+	}
+	r := request{pass: p, c: c, actor: hint.Actor}
+	for _, order := range p.ordersOf(c) {
+		if slices.ContainsFunc(order.Steps, func(step run.Step) bool { return step.Run == asked.ID }) {
+			if err := p.dropSteps(ctx, order, map[string]bool{asked.Target.State: true}, r.cancelled()); err != nil {
+				return err
+			}
+		}
+	}
+	r.stop(ctx, asked.ID)
+	p.audit(ctx, c, run.Deed{Actor: hint.Actor, Act: run.ActCancel, Workspaces: []string{asked.Target.Name}, Run: asked.ID})
+	p.notify(ctx, c.Subject, run.Notice{
+		Kind: run.NoticeInfo, Title: "Cancelled", Lines: []run.Text{about(asked.Target.Name, r.cancelled())}, Next: "`/plan` plans again.",
+	})
+	return nil
+}
+
+// freeLock is to /unlock what cancelRun is to /cancel. It frees only the very lock that was seen.
+func (p *pass) freeLock(ctx context.Context, hint run.Hint) error {
+	lock, held := p.locks[hint.Lock.State]
+	if !held || !lock.Keep || lock.Holder != hint.Lock.Holder || !lock.Since.Equal(hint.Lock.Since) {
+		return nil
+	}
+	p.locks.Release(lock.State)
+	p.audit(ctx, &run.Change{Subject: lock.Holder}, run.Deed{Actor: hint.Actor, Act: run.ActUnlock, Workspaces: []string{lock.Name}})
+	p.notify(ctx, lock.Holder, lostLocks(run.Code(hint.Actor)+" unlocked "+run.Code(lock.Name)+"."))
+	return nil
+}

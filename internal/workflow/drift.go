@@ -1,0 +1,186 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"tfbot/internal/run"
+)
+
+// checkDrift has a workspace planned at the tip of its branch. From then on it is a change like any that is not open:
+// its plan is shown on an issue, and waits for /apply.
+func (p *pass) checkDrift(ctx context.Context, hint run.Hint) error {
+	if _, err := p.branch(ctx, p.repo.Repo.DefaultBranch); err != nil {
+		return ignoreNotFound(err)
+	}
+	rules, err := p.rulebook(ctx)
+	if err != nil || rules.set.Named(hint.Workspace) == nil {
+		return err
+	}
+	name := cmp.Or(rules.set.Named(hint.Workspace).Rules.Branch, rules.defaultBranch)
+	branch, err := p.branch(ctx, name)
+	if err != nil {
+		return ignoreNotFound(err)
+	}
+	found, err := p.withExtra(ctx, &run.Change{Phase: run.Watching, Branch: name}, nil, run.Revision{Commit: branch.Valid}, hint.Workspace)
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	item := found[0].item
+	c, err := p.changeOrNew(ctx, run.DriftSubject(p.id, item.Target.State))
+	if err != nil || len(p.ordersOf(c)) > 0 {
+		return err // what an apply leaves is planned when it ends
+	}
+	if was := c.Item(item.Target.State); was != nil && c.Drift.Open() && c.Branch == name {
+		item.Run, item.Broken, item.Replaced, item.Terms.Reviewed = was.Run, was.Broken, was.Replaced, ""
+		for i := range c.Items {
+			if other := &c.Items[i]; !other.Terms.Over {
+				other.Terms.Due = run.BySchedule
+			}
+		}
+	} else {
+		if err := p.newEpoch(ctx, c, "a newer check for drift began"); err != nil {
+			return err
+		}
+		c.Items, c.Rewired, c.Applied = []run.Item{item}, nil, nil
+	}
+	item.Terms.Extra, item.Terms.Due, item.Holds = false, run.BySchedule, branch.Tip
+	*c.Item(item.Target.State) = item
+	c.Phase, c.Branch, c.Linked, c.Done = run.Watching, name, "", false
+	c.Head, c.Tip, c.Before = branch.Tip.Commit, branch.Tip.Commit, branch.Valid
+	c.Drift.State, c.Drift.Name = item.Target.State, item.Target.Name
+	if hint.Actor != "" {
+		p.audit(ctx, c, run.Deed{Actor: hint.Actor, Act: run.ActPlan, Workspaces: []string{item.Target.Name}, Detail: "to look for drift"})
+	}
+	return nil
+}
+
+// followTip has those items of a drift issue planned again whose inputs the branch has changed.
+func (p *pass) followTip(ctx context.Context, c *run.Change) error {
+	branch := p.repo.Branches[c.Branch]
+	if c.Tip == branch.Tip.Commit || branch.Valid != branch.Tip.Commit || len(p.ordersOf(c)) > 0 {
+		return nil
+	}
+	c.Head, c.Tip, c.Before = branch.Valid, branch.Valid, branch.Valid
+	for i := range c.Items {
+		item := &c.Items[i]
+		now, err := p.aimAt(ctx, c, item, branch.Tip)
+		if err != nil {
+			return err
+		}
+		if !item.Terms.Over && !now.target.Same(item.Target) {
+			item.Terms.Due = cmp.Or(item.Terms.Due, run.BySchedule)
+		}
+	}
+	return nil
+}
+
+// settleDrift is settle for an item of a drift issue.
+func (p *pass) settleDrift(ctx context.Context, c *run.Change, item *run.Item) error {
+	ledger, r, err := p.standing(ctx, item)
+	if err != nil {
+		return err
+	}
+	pending, err := p.unappliedWork(ctx, c, item.Target.State)
+	if err != nil {
+		return err
+	}
+	switch lock := p.locks[item.Target.State]; {
+	case lock.Keep && lock.Holder != c.Subject:
+		item.Terms.Over, item.Terms.Due, item.Announce, item.Broken = true, "", false, ""
+		item.Terms.Notes = []run.Text{"It is locked by " + p.link(lock.Holder) + ", so what is live is meant to be ahead of the branch."}
+		return p.dropRun(ctx, item)
+	case pending != "":
+		item.Terms.Due = cmp.Or(item.Terms.Due, run.BySchedule)
+		return p.dropRun(ctx, item)
+	case item.Terms.Due != "" || ledger.Busy || awaitsValues(c, item) || r != nil && r.Status.Active():
+		return nil
+	case r == nil || r.Status == run.PlanFailed || r.Status == run.Cancelled || len(item.Problems) > 0:
+		item.Terms.Over = !c.Drift.Open() && item.Target.State == c.Drift.State
+		return nil
+	case r.Status == run.Applied && !r.Options.Partial() && ledger.Settled(r.Target):
+	case r.Status != run.Planned:
+		return nil // what remains is about to be planned
+	case r.Generation != ledger.Generation:
+		if item.Broken == "" && ledger.By != c.Subject {
+			item.Terms.Due = run.BySchedule
+		}
+		return nil
+	case r.Plan.HasChanges || r.Options.Partial() || ledger.Unsaved != "":
+		return nil
+	case !ledger.Settled(r.Target) && item.PlanOnly == "":
+		if err := p.makeLive(ctx, ledger, r.Target, r, r.Plan.Outputs); err != nil {
+			return err
+		}
+		include(ledger, item.Holds)
+	}
+	item.Terms.Over, item.Announce, item.Broken = true, false, ""
+	return nil
+}
+
+// unappliedWork says what a drift issue waits for before it plans a state. Work that has landed and is not applied
+// is no drift, and must meet its gates where it landed.
+func (p *pass) unappliedWork(ctx context.Context, c *run.Change, state string) (run.Text, error) {
+	if c.Phase != run.Watching {
+		return "", nil
+	}
+	others, err := p.otherWork(ctx, c)
+	for _, other := range others {
+		if item := other.Item(state); item != nil && other.Landed.Seq > 0 && !item.Terms.Over && !item.Terms.Extra {
+			return "waits for the work of " + other.Subject.Link() + " to be applied", nil
+		}
+	}
+	return "", err
+}
+
+// noteDrift records the finding of a check that has ended.
+func (p *pass) noteDrift(ctx context.Context, c *run.Change) {
+	own, drift := c.Item(c.Drift.State), &c.Drift
+	if own == nil {
+		return
+	}
+	drift.Name = own.Target.Name
+	r := p.runs[own.Run]
+	finding, why := findingOf(c, own, r)
+	if finding == "" {
+		return
+	}
+	if finding != drift.Finding || own.Run != drift.Run || why != drift.Why {
+		drift.Finding, drift.Why, drift.Run, drift.CheckedAt = finding, why, own.Run, p.Now()
+	}
+	switch {
+	case finding == run.InSync || finding == run.Excused:
+		drift.Since = time.Time{}
+	case finding == run.Drifted && !drift.Open() && r != nil:
+		// The issue itself is the news.
+		drift.Since, own.Announce = p.Now(), false
+		p.alert(ctx, run.AlertDrift, r)
+	}
+}
+
+// findingOf is empty for as long as the check, or an apply of its plan, goes on.
+func findingOf(c *run.Change, own *run.Item, r *run.Run) (run.Finding, run.Text) {
+	unfinished := slices.ContainsFunc(c.Items, func(item run.Item) bool { return !item.Terms.Over })
+	switch {
+	case own.Status == run.ItemReady && !r.Options.Partial(), own.Status == run.ItemFailed && len(own.Denials) > 0 && r != nil && r.Plan != nil && r.Plan.HasChanges:
+		return run.Drifted, ""
+	case own.Status == run.ItemCancelled, own.Status == run.ItemFailed && len(own.Denials) == 0, own.Terms.Over && r != nil && r.Status == run.PlanFailed:
+		return run.CheckFailed, ""
+	case unfinished:
+		return "", ""
+	case r == nil:
+		return run.Excused, clauses(own.Terms.Notes)
+	}
+	return run.InSync, ""
+}
+
+// planOnIssue refuses what would turn a drift issue into a way to make new changes with no review.
+func (r request) planOnIssue(ctx context.Context) bool {
+	if r.Selects() || len(r.Options.Replace)+len(r.Options.Target) > 0 {
+		r.refuse(ctx, r.c.Subject, "Nothing was planned", "Open a pull request for anything else.", "Here, `/plan` takes no names, and no flag but `--refresh-only`.")
+		return false
+	}
+	return true
+}
