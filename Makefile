@@ -11,8 +11,11 @@ TESTFLAGS ?=
 TAGS := disable_grpc_modules
 NEEDED := terraform tofu etcd
 
-# WITH=tunnels adds the tests that need sshd, tinyproxy and Kubernetes.
-ifeq ($(WITH),tunnels)
+# WITH=browser adds the tests that need Chromium, and WITH=tunnels those that need sshd, tinyproxy and Kubernetes.
+ifneq ($(findstring browser,$(WITH)),)
+TAGS := $(TAGS),browser
+endif
+ifneq ($(findstring tunnels,$(WITH)),)
 TAGS := $(TAGS),tunnels
 NEEDED += kube-apiserver terraform-provider-kubernetes
 endif
@@ -62,8 +65,8 @@ lint:
 	@$(TOOLS) golangci-lint actionlint
 	go mod tidy -diff
 	actionlint
-	$(AS_TESTED) go vet -tags broken,tunnels,$(TAGS) $(PACKAGES)
-	$(AS_TESTED) golangci-lint run --build-tags broken,tunnels,$(TAGS) $(PACKAGES)
+	$(AS_TESTED) go vet -tags broken,browser,tunnels,$(TAGS) $(PACKAGES)
+	$(AS_TESTED) golangci-lint run --build-tags broken,browser,tunnels,$(TAGS) $(PACKAGES)
 
 # The long forms of the simulation: 10,000 histories, then each rule broken in turn.
 simulate:

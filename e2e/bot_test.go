@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -101,6 +103,12 @@ func (b *bot) mustRun(args ...string) string {
 // start returns once the server is ready.
 func (b *bot) start() {
 	b.t.Helper()
+	b.launch("ready")
+}
+
+// launch returns once the server has logged that message, and where it listens.
+func (b *bot) launch(message string) {
+	b.t.Helper()
 	require.False(b.t, b.running(), "the server is already running")
 	// A file and not a pipe, so that what outlives the server can still write.
 	log, err := os.OpenFile(b.log, os.O_WRONLY|os.O_APPEND, 0)
@@ -119,7 +127,7 @@ func (b *bot) start() {
 		require.True(b.t, b.running(), "the server ended as it started")
 		for line := range strings.Lines(b.output()[earlier:]) {
 			var entry struct{ Msg, Listen string }
-			if json.Unmarshal([]byte(line), &entry) == nil && entry.Msg == "ready" {
+			if json.Unmarshal([]byte(line), &entry) == nil && entry.Msg == message {
 				b.env["TFBOT_LISTEN"] = entry.Listen
 				return true
 			}
@@ -268,4 +276,21 @@ func childrenOf(parent int) []process {
 		}
 	}
 	return children
+}
+
+type answer struct {
+	status int
+	body   string
+}
+
+// get asks as a stranger would.
+func get(t *testing.T, address string) answer {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)
+	require.NoError(t, err)
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	body, err := io.ReadAll(response.Body)
+	require.NoError(t, errors.Join(err, response.Body.Close()))
+	return answer{response.StatusCode, string(body)}
 }

@@ -81,7 +81,7 @@ func TestStateCommandsWorkBesideAnOpenDatabase(t *testing.T) {
 		succeeds("state", "token", "revoke", id)
 		assert.Equal(t, "[]\n", succeeds("state", "token", "list", "--json"))
 
-		assert.Regexp(t, `\nr +acme/infra +app +\S+Z +migrated\n$`, succeeds("state", "migrated"))
+		assert.Regexp(t, `\nr +acme/infra +app +- +migrated\n$`, succeeds("state", "migrated"))
 		assert.Equal(t, "moved", succeeds("state", "migrated", "r"))
 		assert.Equal(t, "unsaved", succeeds("state", "rescued", "r"))
 		assert.Equal(t, "log", succeeds("logs", "r"))

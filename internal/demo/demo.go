@@ -16,6 +16,7 @@ import (
 
 	"tfbot/internal/engine"
 	"tfbot/internal/fakegithub"
+	"tfbot/internal/run"
 	"tfbot/internal/server"
 	"tfbot/internal/setup"
 	"tfbot/internal/store"
@@ -102,15 +103,28 @@ func (s *story) serve(ctx context.Context, dir string, log *slog.Logger) error {
 	}
 	s.hub.SetWebhook(bot.URL() + "/webhook")
 
-	ctx, stop := context.WithCancel(ctx)
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	ctx, abandon := context.WithCancel(ctx)
 	stopped := make(chan error, 1)
 	go func() {
-		defer stop()
-		stopped <- bot.Run(ctx)
+		defer abandon()
+		stopped <- bot.Run(life)
 	}()
 	if err = s.tell(ctx); err == nil && s.Serve {
 		err = s.tour(ctx)
 	}
+	s.interruptRuns(life)
 	stop()
 	return errors.Join(err, <-stopped)
+}
+
+// interruptRuns keeps the server from waiting for applies that nobody needs. If it fails, they end by themselves.
+func (s *story) interruptRuns(ctx context.Context) {
+	_ = s.store.Update(ctx, func(tx *store.Tx) error {
+		active, err := tx.ActiveRuns(ctx)
+		for i := 0; i < len(active) && err == nil; i++ {
+			_, err = tx.UpdateRun(ctx, active[i].ID, func(r *run.Run) error { r.Stop("the demo has ended", tx.Now()); return nil })
+		}
+		return err
+	})
 }

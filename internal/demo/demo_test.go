@@ -85,7 +85,7 @@ func TestAnInterruptedDemoCleansUp(t *testing.T) {
 	isolate(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	require.EqualError(t, Run(ctx, interrupter{"│ /apply\n", cancel}, false), "the demo was interrupted")
+	require.EqualError(t, Run(ctx, interrupter{"│ /apply\n", cancel}, Options{}), "the demo was interrupted")
 }
 
 func TestDemoSaysThatItNeedsAnEngine(t *testing.T) {

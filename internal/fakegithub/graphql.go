@@ -49,10 +49,13 @@ func (c *call) query(request graphQLRequest) (object, error) {
 	}
 	repo := c.s.names[strings.ToLower(args["owner"]+"/"+args["name"])]
 	number, err := strconv.Atoi(args["number"])
-	if err != nil || repo == nil || !c.token.sees(repo) || number < 1 || number > len(repo.pulls) {
+	if err != nil || repo == nil || !c.token.sees(repo) {
+		return nil, errors.New("could not resolve to a repository")
+	}
+	p := find(repo.pulls, func(p *Pull) bool { return p.number == number })
+	if p == nil {
 		return nil, errors.New("could not resolve to a pull request")
 	}
-	p := repo.pulls[number-1]
 	known := object{"number": p.number, "headRefOid": p.head, "baseRefName": p.base, "isDraft": p.draft, "reviewDecision": nil}
 	if decision := p.reviewDecision(); decision != "" {
 		known["reviewDecision"] = decision

@@ -37,6 +37,8 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("POST /settings/apps/new", s.newApp)
 	mux.HandleFunc("POST /organizations/{org}/settings/apps/new", s.newApp)
 	mux.HandleFunc("GET /apps/"+appSlug+"/installations/new", s.installPage)
+	mux.HandleFunc("GET /{owner}/{name}/pull/{number}", s.showThread)
+	mux.HandleFunc("GET /{owner}/{name}/issues/{number}", s.showThread)
 	mux.Handle("POST /api/graphql", s.endpoint("pull_requests", postGraphQL))
 
 	for _, repo := range []string{"/repos/{owner}/{name}", "/repositories/{repo}"} {

@@ -11,8 +11,9 @@ import (
 // The measures of a picture, in pixels.
 const (
 	nodeWidth, nodeHeight = 200, 36
-	columnGap, rowGap     = 64, 12
-	margin                = 4
+	columnGap, rowGap     = 64, 16
+	rowHeight             = nodeHeight + rowGap
+	margin                = 8
 
 	maxNodes = 200 // more cannot be read
 	maxLabel = 21
@@ -132,17 +133,30 @@ func layOut(nodes []*node) picture {
 		slices.SortStableFunc(column, func(a, b *node) int { return cmp.Compare(a.pull(), b.pull()) })
 		free := margin
 		for _, n := range column {
-			n.X, n.Y = margin+i*(nodeWidth+columnGap), max(free, n.pull())
-			free, p.Height, p.Nodes = n.Y+nodeHeight+rowGap, max(p.Height, n.Y+nodeHeight+margin), append(p.Nodes, n)
+			n.X, n.Y = margin+i*(nodeWidth+columnGap), max(free, margin+n.pull()/rowHeight*rowHeight)
+			free, p.Height, p.Nodes = n.Y+rowHeight, max(p.Height, n.Y+nodeHeight+margin), append(p.Nodes, n)
 		}
 	}
 	for _, n := range p.Nodes {
 		for _, from := range n.needs {
-			x1, y1, x2, y2 := from.X+nodeWidth, from.Y+nodeHeight/2, n.X, n.Y+nodeHeight/2
-			p.Edges = append(p.Edges, fmt.Sprintf("M%d %dC%d %d %d %d %d %dm-6 -4l6 4l-6 4", x1, y1, x1+columnGap/2, y1, x2-columnGap/2, y2, x2-1, y2))
+			p.Edges = append(p.Edges, edge(from, n, p.Nodes))
 		}
 	}
 	return p
+}
+
+// edge is an arrow. Where it would pass behind a node, and seem to end there, it runs between two rows instead.
+func edge(from, to *node, all []*node) string {
+	x1, y1, x2, y2 := from.X+nodeWidth, from.Y+nodeHeight/2, to.X, to.Y+nodeHeight/2
+	bend := func(x, fromY, toY int) string {
+		return fmt.Sprintf("C%d %d %[1]d %[3]d %d %[3]d", x+columnGap/2, fromY, toY, x+columnGap)
+	}
+	path, lane := fmt.Sprintf("M%d %d", x1, y1), y1
+	if slices.ContainsFunc(all, func(n *node) bool { return n.Y == from.Y && from.X < n.X && n.X < to.X }) {
+		lane = from.Y - rowGap/2 + 2
+		path += bend(x1, y1, lane)
+	}
+	return path + fmt.Sprint("H", x2-columnGap) + bend(x2-columnGap, lane, y2) + "m-6 -4l6 4l-6 4"
 }
 
 // place ends even on a ring, which what was applied and what is declared can form together.

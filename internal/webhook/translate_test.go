@@ -55,10 +55,12 @@ func TestWhatPeopleDoBecomesHints(t *testing.T) {
 	expect(err, pushed, changed)
 	head, err := pull.Push(fake.Files{"a": "2"})
 	expect(err, pushed, changed)
-	for _, act := range []func() error{pull.MarkDraft, pull.MarkReady, pull.Close, pull.Reopen} {
-		expect(act(), changed)
-	}
-	expect(pull.Retarget(fake.Main), changed)
+	unplanned := run.Hint{Kind: run.HintPull, Pull: 1}
+	expect(pull.MarkDraft(), unplanned)
+	expect(pull.MarkReady(), changed)
+	expect(pull.Close(), unplanned)
+	expect(pull.Reopen(), changed)
+	expect(pull.Retarget(fake.Main), unplanned)
 	expect(repo.Tag("v1", head))
 
 	comment, err := pull.Comment(fake.Reader, "\ufeff \r\n/plan app\r\nthanks")

@@ -1,0 +1,41 @@
+package doctor
+
+import (
+	"fmt"
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"tfbot/internal/github"
+	"tfbot/internal/setup"
+)
+
+func TestEachFaultOfAnAppIsTheOnlyOneNamed(t *testing.T) {
+	want := setup.Template()
+	for expected, spoil := range map[string]func(*github.Registration){
+		`^$`: func(r *github.Registration) {
+			r.Attempts = append(r.Attempts, github.Attempt{Event: "ping", Status: 503})
+		},
+		`^failure installations .*acme has not accepted issues: write.*accept`: func(r *github.Registration) { r.Installations[0].Permissions["issues"] = "read" },
+		`^failure installations .*suspended`:                                   func(r *github.Registration) { r.Installations[0].SuspendedAt = &time.Time{} },
+		`^failure installations .*/installations/new`:                          func(r *github.Registration) { r.Installations = nil },
+		`^failure deliveries .*same secret`:                                    func(r *github.Registration) { r.Attempts[0].Status = 400 },
+		`^failure deliveries .*must be https://bot/webhook`:                    func(r *github.Registration) { r.Attempts[0].Status = 0 },
+		`^warning deliveries 1 of the last 2`:                                  func(r *github.Registration) { r.Attempts = append(r.Attempts, github.Attempt{}) },
+	} {
+		r := github.Registration{Grant: github.Grant{Permissions: want.Permissions, Events: want.Events}, Attempts: []github.Attempt{{Status: 200}}}
+		r.Installations = []github.Installation{{Grant: github.Grant{Permissions: maps.Clone(want.Permissions)}}}
+		r.Installations[0].Account.Login = "acme"
+		spoil(&r)
+		named := ""
+		for _, f := range judgeApp(setup.App{PublicURL: "https://bot/", Credentials: github.Credentials{ClientID: "id"}}, r, want) {
+			if f.Verdict != OK {
+				assert.Empty(t, named)
+				named = fmt.Sprintln(f.Verdict, f.Check, f.Detail, f.Mend)
+			}
+		}
+		assert.Regexp(t, expected, named)
+	}
+}

@@ -1,0 +1,51 @@
+package workflow
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tfbot/internal/run"
+	"tfbot/internal/store"
+	"tfbot/internal/store/storetest"
+)
+
+func TestDriftChecksTakeOnlyIdleWorkers(t *testing.T) {
+	opts, now := storetest.SQLiteOptions(t), time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	opts.Now = func() time.Time { return now }
+	ctx, s := t.Context(), storetest.Open(t, opts)
+	var inventory run.Inventory
+	for i := range 5 {
+		inventory.Workspaces = append(inventory.Workspaces, run.Declared{Name: fmt.Sprint(i), Drift: "0,1 6 * * *"})
+	}
+	update := func(do func(*store.Tx) error) { require.NoError(t, s.Update(ctx, do)) }
+	push := func(tx *store.Tx) error {
+		return errors.Join(tx.PutRepo(ctx, &run.Tracked{Repo: run.Repo{ID: 1}}), reschedule(ctx, tx, 1, inventory))
+	}
+	started := func() int {
+		require.NoError(t, StartDriftChecks(ctx, s, 4))
+		hints, err := s.PendingHints(ctx, 1)
+		require.NoError(t, err)
+		return len(hints)
+	}
+	update(push)
+	assert.Equal(t, 0, started())
+
+	now = now.Add(6*time.Hour + time.Minute)
+	update(push)
+	assert.Equal(t, 2, started(), "a push puts none off")
+	update(func(tx *store.Tx) error {
+		return errors.Join(tx.Enqueue(ctx, run.Job{Kind: run.JobExecute, Key: "a"}), tx.Enqueue(ctx, run.Job{Kind: run.JobExecute, Key: "b"}))
+	})
+	assert.Equal(t, 2, started(), "half of the workers are busy")
+	now = now.Add(driftPatience)
+	assert.Equal(t, 3, started())
+
+	inventory.Workspaces = nil
+	update(push)
+	assert.Equal(t, 3, started())
+}
