@@ -9,7 +9,7 @@ TESTFLAGS ?=
 
 # Google's storage client is used over HTTP alone. This leaves out its gRPC extras, an eighth of all packages.
 TAGS := disable_grpc_modules
-NEEDED := terraform tofu etcd
+NEEDED := terraform tofu etcd terraform-provider-random
 
 # WITH=browser adds the tests that need Chromium, and WITH=tunnels those that need sshd, tinyproxy and Kubernetes.
 ifneq ($(findstring browser,$(WITH)),)

@@ -75,7 +75,7 @@ func (e *engine) Run(ctx context.Context, job runner.Job, _ func(run.Event)) (ru
 	e.arrived <- p
 	<-p.resume
 
-	stored, err := e.store.Run(context.WithoutCancel(ctx), filepath.Base(job.Dir))
+	stored, err := e.store.Run(context.WithoutCancel(ctx), runOf(job))
 	if err != nil || e.dead {
 		return runner.Result{}, errKilled
 	}
@@ -92,6 +92,11 @@ func (e *engine) Run(ctx context.Context, job runner.Job, _ func(run.Event)) (ru
 		return runner.Result{}, nil
 	}
 	return e.plan(job, state), nil
+}
+
+func runOf(job runner.Job) string {
+	id, _, _ := strings.Cut(filepath.Base(job.Dir), ".")
+	return id
 }
 
 // change makes the first so many of a plan's changes.

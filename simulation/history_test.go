@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -151,7 +150,7 @@ func (h *history) start(job run.Job) {
 func (h *history) resume(p *parked) {
 	h.parked = slices.DeleteFunc(h.parked, func(other *parked) bool { return other == p })
 	close(p.resume)
-	h.ended(run.Job{Kind: run.JobExecute, Key: filepath.Base(p.job.Dir)}, <-p.ended)
+	h.ended(run.Job{Kind: run.JobExecute, Key: runOf(p.job)}, <-p.ended)
 }
 
 func (h *history) deliver(d *delivery) {
@@ -172,7 +171,7 @@ func (h *history) work() bool {
 	jobs, err := h.store.WaitingJobs(h.t.Context())
 	require.NoError(h.t, err)
 	jobs = slices.DeleteFunc(jobs, func(job run.Job) bool {
-		return job.Kind == run.JobExecute && slices.ContainsFunc(h.parked, func(p *parked) bool { return filepath.Base(p.job.Dir) == job.Key })
+		return job.Kind == run.JobExecute && slices.ContainsFunc(h.parked, func(p *parked) bool { return runOf(p.job) == job.Key })
 	})
 	unsent := slices.DeleteFunc(slices.Clone(h.hub.deliveries), func(d *delivery) bool { return d.sent })
 	total := 2*len(jobs) + 2*len(unsent) + len(h.parked)

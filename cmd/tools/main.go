@@ -35,6 +35,10 @@ var tools = map[string]tool{
 		version: "3.1.0", conda: "terraform-provider-kubernetes", program: "plugins/*/*/*/*/*/terraform-provider-*",
 		release: "https://releases.hashicorp.com/terraform-provider-kubernetes/", layout: providerLayout,
 	},
+	"terraform-provider-random": {
+		version: "3.9.0", conda: "terraform-provider-random", program: "plugins/*/*/*/*/*/terraform-provider-*",
+		release: "https://releases.hashicorp.com/terraform-provider-random/", layout: providerLayout,
+	},
 	"golangci-lint": {version: "2.12.2", conda: "golangci-lint", module: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint"},
 	"actionlint":    {version: "1.7.12", conda: "actionlint", module: "github.com/rhysd/actionlint/cmd/actionlint"},
 }

@@ -366,6 +366,7 @@ components:
         holder: {type: string}
         restores: {type: integer}
         forced: {type: boolean}
+        recovery: {type: boolean, description: "It came after its apply was given up, and was never current."}
     Service:
       type: object
       required: [repo, name, summary, plans, manual, workspaces]

@@ -43,7 +43,7 @@ func showable(stored run.Outputs, hashes run.Hashes) []Output {
 	list := []Output{}
 	for _, name := range slices.Compact(names) {
 		value, has := stored[name]
-		output := Output{Name: name, Sensitive: value.Sensitive, Unknown: !has || hashes[name] == run.Unknown}
+		output := Output{Name: name, Sensitive: value.Sensitive || value.Masked, Unknown: !has || hashes[name] == run.Unknown}
 		if !output.Sensitive && !output.Unknown {
 			output.Value = value.Value
 		}

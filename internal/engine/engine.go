@@ -60,10 +60,13 @@ func (e *Engine) run(ctx context.Context, c Call, command string, do func(*tfexe
 	delete(shared, "TF_CLI_ARGS") // `version` must not get arguments meant for other commands
 	e.tf.SetStdout(nil)
 	e.tf.SetStderr(c.Stderr)
-	if _, _, err := e.tf.Version(ctx, false); err != nil {
-		return e.failed(ctx, "version", err)
+	// terraform-exec asks for the version as it needs to, and would print it among the command's output.
+	if command != "plan" {
+		if _, _, err := e.tf.Version(ctx, false); err != nil {
+			return e.failed(ctx, "version", err)
+		}
 	}
-	if command == "init" || command == "plan" || command == "apply" {
+	if command == "plan" || command == "apply" {
 		maps.Copy(shared, env)
 	}
 	if e.takesVarFiles(ctx, command) {
@@ -89,6 +92,9 @@ func (e *Engine) failed(ctx context.Context, command string, err error) error {
 // takesVarFiles reports whether a command needs the variables and terraform-exec has no option for them.
 // OpenTofu reads them early, for backends, module sources and encryption. Both engines need ephemeral ones again to apply.
 func (e *Engine) takesVarFiles(ctx context.Context, command string) bool {
+	if command == "plan" || command == "version" {
+		return false
+	}
 	version, _, err := e.tf.Version(ctx, false)
 	if err != nil {
 		return false
@@ -98,8 +104,6 @@ func (e *Engine) takesVarFiles(ctx context.Context, command string) bool {
 		return parts[0] > 1 || parts[0] == 1 && parts[1] >= minor
 	}
 	switch {
-	case command == "plan" || command == "version":
-		return false
 	case command == "apply" && e.Name == Tofu:
 		return since(11)
 	case command == "apply":
@@ -154,31 +158,6 @@ func (e *Engine) Version(ctx context.Context, c Call) (text string, err error) {
 	return text, err
 }
 
-// Init initialises the module, with backend settings from the files.
-func (e *Engine) Init(ctx context.Context, c Call, backendFiles []string) error {
-	return e.init(ctx, c, backendFiles)
-}
-
-// InitBackend is Init for a module that has its modules already.
-func (e *Engine) InitBackend(ctx context.Context, c Call, backendFiles []string) error {
-	return e.init(ctx, c, backendFiles, tfexec.Get(false))
-}
-
-func (e *Engine) init(ctx context.Context, c Call, backendFiles []string, options ...tfexec.InitOption) error {
-	for _, file := range backendFiles {
-		options = append(options, tfexec.BackendConfig(file))
-	}
-	return e.run(ctx, c, "init", func(tf *tfexec.Terraform) error { return tf.Init(ctx, options...) })
-}
-
-// InstallProviders installs the locked providers of a module that is otherwise initialised.
-func (e *Engine) InstallProviders(ctx context.Context, c Call) error {
-	c.Stdout = nil
-	return e.run(ctx, c, "init", func(tf *tfexec.Terraform) error {
-		return tf.Init(ctx, tfexec.Backend(false), tfexec.Get(false))
-	})
-}
-
 // PlanRequest says what to plan.
 type PlanRequest struct {
 	Destroy     bool
@@ -210,6 +189,11 @@ func (e *Engine) Plan(ctx context.Context, c Call, r PlanRequest, file string) (
 	}
 	for _, address := range r.Target {
 		options = append(options, tfexec.Target(address))
+	}
+	if r.RefreshOnly || len(r.Replace) > 0 { // terraform-exec needs the version for these
+		if _, err := e.Version(ctx, c); err != nil {
+			return false, err
+		}
 	}
 	err = e.run(ctx, c, "plan", func(tf *tfexec.Terraform) (err error) {
 		changes, err = tf.Plan(ctx, options...)

@@ -68,20 +68,28 @@ func (c Call) launch(path string) (string, Env) {
 	return c.Box.Command(path, env)
 }
 
-// Script runs a file with bash, in a process group that ends with it. All of its output goes to Stdout.
+// Script runs a file with bash.
 func Script(ctx context.Context, c Call, file string) error {
 	bash, found := c.Env.find("bash")
 	if !found {
 		return errors.New("bash is not installed: it is not on the PATH that tasks get")
 	}
-	path, env := c.launch(bash)
+	if err := c.execute(ctx, bash, "--noprofile", "--norc", "-eo", "pipefail", file); err != nil {
+		return fmt.Errorf("the script failed: %w", err)
+	}
+	return nil
+}
+
+// execute runs a program in a process group that ends with it. All of its output goes to Stdout.
+func (c Call) execute(ctx context.Context, program string, args ...string) error {
+	path, env := c.launch(program)
 	// With a pipe of our own, Wait does not depend on who else holds it.
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = reader.Close() }()
-	cmd := exec.CommandContext(ctx, path, "--noprofile", "--norc", "-eo", "pipefail", file)
+	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, env.List(), writer, writer
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
@@ -99,10 +107,7 @@ func Script(ctx context.Context, c Call, file string) error {
 	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // fails if nothing is left
 	_ = reader.SetReadDeadline(time.Now().Add(drainTime))
 	<-copied
-	if err != nil {
-		return fmt.Errorf("the script failed: %w", err)
-	}
-	return nil
+	return err
 }
 
 // drain passes on what is still in the pipe if the deadline passed while out was slow. One read empties a pipe.

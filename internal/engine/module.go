@@ -17,6 +17,7 @@ import (
 const (
 	DataDir       = ".terraform"
 	ProvidersDir  = DataDir + "/providers"
+	ModulesRecord = DataDir + "/modules/modules.json"
 	WorkspaceFile = DataDir + "/environment"
 	LockFile      = ".terraform.lock.hcl"
 	LocalState    = "terraform.tfstate"
@@ -78,8 +79,7 @@ func Inspect(files fs.FS, dir, engine string) (Module, error) {
 	module := Module{Ephemeral: map[string]bool{}, Sensitive: map[string]bool{}, defaults: map[string][]cty.Value{}, typed: map[string]bool{}}
 	for _, entry := range entries {
 		name := entry.Name()
-		kind := path.Ext(strings.TrimSuffix(name, ".json"))
-		if entry.IsDir() || strings.HasPrefix(name, ".") || kind != ".tf" && (kind != ".tofu" || engine != Tofu) {
+		if !isConfiguration(entry, engine) {
 			continue
 		}
 		data, err := fs.ReadFile(files, path.Join(dir, name))
@@ -90,6 +90,11 @@ func Inspect(files fs.FS, dir, engine string) (Module, error) {
 		module.add(parse(name, data))
 	}
 	return module, nil
+}
+
+func isConfiguration(entry fs.DirEntry, engine string) bool {
+	kind := path.Ext(strings.TrimSuffix(entry.Name(), ".json"))
+	return !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && (kind == ".tf" || kind == ".tofu" && engine == Tofu)
 }
 
 func (m *Module) add(body hcl.Body) {
@@ -158,13 +163,10 @@ func attribute(body hcl.Body, name string) cty.Value {
 	return cty.DynamicVal
 }
 
-// LockedProviders maps the source address of each provider in a dependency lock file to its version.
-func LockedProviders(lockFile []byte) map[string]string {
-	versions := map[string]string{}
-	for _, provider := range blocks(parse(LockFile, lockFile), "provider", "source") {
-		if version := attribute(provider.Body, "version"); version.Type() == cty.String {
-			versions[provider.Labels[0]] = version.AsString()
-		}
+// text is the value of a constant string, or empty.
+func text(value cty.Value) string {
+	if value.Type() != cty.String || !value.IsKnown() || value.IsNull() {
+		return ""
 	}
-	return versions
+	return value.AsString()
 }

@@ -12,7 +12,8 @@ import (
 // Needs lists what programs in this environment must be able to read: themselves, certificates, the engine's CLI
 // configuration and the providers that it points at. Call it only on an environment that the operator chose.
 func (e Env) Needs() []string {
-	paths := slices.Concat(filepath.SplitList(e["PATH"]), filepath.SplitList(e["SSL_CERT_DIR"]), e.providerDirs())
+	mirrors, cache := e.providerDirs()
+	paths := slices.Concat(filepath.SplitList(e["PATH"]), filepath.SplitList(e["SSL_CERT_DIR"]), mirrors, []string{cache})
 	for _, name := range []string{"SSL_CERT_FILE", "GIT_SSL_CAINFO", "TF_CLI_CONFIG_FILE", "TF_PLUGIN_CACHE_DIR"} {
 		paths = append(paths, e[name])
 	}
@@ -24,16 +25,22 @@ func (e Env) Needs() []string {
 	return slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) })
 }
 
+// HasPluginCache reports whether the engine is told of a cache of providers.
+func (e Env) HasPluginCache() bool {
+	_, cache := e.providerDirs()
+	return cache != "" || e["TF_PLUGIN_CACHE_DIR"] != ""
+}
+
 // providerDirs finds the mirrors and the cache in the CLI configuration, which is in the first version of HCL.
 // The engine itself reports a file that is missing or malformed.
-func (e Env) providerDirs() (dirs []string) {
+func (e Env) providerDirs() (mirrors []string, cache string) {
 	data, err := os.ReadFile(e["TF_CLI_CONFIG_FILE"])
 	if err != nil {
-		return nil
+		return nil, ""
 	}
 	file, err := hcl1.ParseBytes(data)
 	if err != nil {
-		return nil
+		return nil, ""
 	}
 	ast.Walk(file.Node, func(node ast.Node) (ast.Node, bool) {
 		item, ok := node.(*ast.ObjectItem)
@@ -43,11 +50,11 @@ func (e Env) providerDirs() (dirs []string) {
 		var dir string
 		switch key := item.Keys[len(item.Keys)-1].Token.Value(); {
 		case key == "path" && hcl1.DecodeObject(&dir, item.Val) == nil: // only filesystem_mirror has one
-			dirs = append(dirs, dir)
+			mirrors = append(mirrors, dir)
 		case key == "plugin_cache_dir" && hcl1.DecodeObject(&dir, item.Val) == nil:
-			dirs = append(dirs, os.Expand(dir, func(name string) string { return e[name] }))
+			cache = os.Expand(dir, func(name string) string { return e[name] })
 		}
 		return node, true
 	})
-	return dirs
+	return mirrors, cache
 }

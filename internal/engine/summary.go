@@ -70,13 +70,17 @@ func Summarize(planJSON []byte, refreshOnly bool) (Summary, error) {
 			s.note(run.RecordChange, resource.Address)
 		}
 	}
+	s.sort()
+	return s, nil
+}
+
+func (s *Summary) sort() {
 	for _, addresses := range s.Others {
 		slices.Sort(addresses)
 	}
 	slices.Sort(s.Created)
 	slices.Sort(s.Destroyed)
 	s.Destroyed = slices.Compact(s.Destroyed) // deposed objects share their resource's address
-	return s, nil
 }
 
 func (s *Summary) count(r resourceChange) {
@@ -137,6 +141,7 @@ var (
 	actionsHeading = regexp.MustCompile(`(?m)^\w+ will perform the following actions:\n`)
 	noChanges      = regexp.MustCompile(`(?m)^No changes\..*`)
 	closingAdvice  = regexp.MustCompile(`(?m)^(You can apply this plan to save|This is a refresh-only plan, so).*(\n.+)*`)
+	totals         = regexp.MustCompile(`(?m)^Plan: .*\n`)
 	rule           = regexp.MustCompile(`(?m)^─+$`)
 )
 
@@ -149,6 +154,15 @@ func Actions(text string) string {
 	}
 	text = rule.ReplaceAllString(closingAdvice.ReplaceAllString(text, ""), "")
 	return strings.TrimRight(strings.TrimLeft(text, "\n"), " \n") + "\n"
+}
+
+// Gist is Actions as far as the line of totals. It is the same for what `plan` prints and what `show` does.
+func Gist(text string) string {
+	text = Actions(text)
+	if at := totals.FindStringIndex(text); at != nil {
+		return text[:at[1]]
+	}
+	return text
 }
 
 // SaysNoChanges reports whether the text of a saved plan calls it empty. It stands in for the exit code of a plan

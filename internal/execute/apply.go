@@ -50,14 +50,17 @@ func (w *work) stale(ctx context.Context, why error) (outcome, error) {
 	return outcome{status: run.Stale}, ctx.Err()
 }
 
-func (w *work) prepareApply(ctx context.Context) error {
+func (w *work) prepareApply(ctx context.Context) (err error) {
 	if w.unprepared != nil {
 		return w.unprepared
 	}
-	if err := removeTree(w.dir(w.run.ID)); err != nil {
+	if err := removeTree(w.job.Dir); err != nil {
 		return err
 	}
-	return w.restorePlan(ctx)
+	if w.job.Taken, err = w.restorePlan(ctx, w.run, w.job.Dir); err != nil {
+		return err
+	}
+	return w.markDir()
 }
 
 // recoverApply settles an apply whose outcome is unknown. It never applies.
@@ -69,7 +72,7 @@ func (w *work) recoverApply(ctx context.Context, why string) (outcome, error) {
 	}
 	err := w.unprepared
 	if err == nil {
-		err = w.restorePlan(ctx)
+		w.job.Taken, err = w.restorePlan(ctx, w.run, w.job.Dir)
 	}
 	if err == nil {
 		var result runner.Result
@@ -137,7 +140,11 @@ func (w *work) appliedOutputs(ctx context.Context) run.Hashes {
 	if _, err := os.Stat(runner.ArtifactPath(w.job.Dir, run.AppliedOutputs)); err != nil {
 		return w.run.Plan.Outputs
 	}
-	hashes, err := w.keepOutputs(ctx, run.AppliedOutputs, nil)
+	var hashes run.Hashes
+	err := persist(ctx, func() (err error) {
+		hashes, err = w.keepOutputs(ctx, run.AppliedOutputs, nil)
+		return err
+	})
 	if err != nil {
 		w.Log.ErrorContext(ctx, "could not store a run's outputs", "run", w.run.ID, "error", err)
 		return w.run.Plan.Outputs

@@ -19,7 +19,7 @@ import (
 func TestAnApplyStartsFromTheStoredPlanAndRunsOnce(t *testing.T) {
 	w := newWorld(t)
 	w.consent()
-	w.write(filepath.Join(w.dir(runID), "left over"), "")
+	w.write(filepath.Join(filepath.Join(w.WorkDir, runID), "left over"), "")
 	w.on[runner.OpApply] = func(_ context.Context, job runner.Job, _ func(run.Event)) (runner.Result, error) {
 		plan, err := os.ReadFile(runner.ArtifactPath(job.Dir, run.PlanFile))
 		assert.Equal(t, "the plan", string(plan))
@@ -30,7 +30,7 @@ func TestAnApplyStartsFromTheStoredPlanAndRunsOnce(t *testing.T) {
 	w.execute(run.Applied)
 	w.execute(run.Applied)
 	assert.Equal(t, []runner.Op{runner.OpApply}, w.ran)
-	assert.NoDirExists(t, w.dir(runID))
+	assert.NoDirExists(t, filepath.Join(w.WorkDir, runID))
 }
 
 func TestAStalePlanIsNoFailure(t *testing.T) {
@@ -118,7 +118,7 @@ func TestAnApplyWhoseEndCouldNotBeRecordedIsNotRepeated(t *testing.T) {
 		return runner.Result{}, w.Store.Close()
 	}
 	require.Error(t, w.Execute(ctx, runID))
-	assert.DirExists(t, w.dir(runID))
+	assert.DirExists(t, filepath.Join(w.WorkDir, runID))
 
 	w.reopen(options)
 	w.execute(run.Interrupted)
@@ -143,7 +143,7 @@ func TestAnUnsavedStateIsStoredAndItsDirectoryKept(t *testing.T) {
 	}
 	assert.True(t, w.execute(run.ApplyFailed).Aftermath.StateUnsaved)
 	assert.Equal(t, "the only copy", w.blob(run.ErroredState))
-	assert.DirExists(t, w.dir(runID))
+	assert.DirExists(t, filepath.Join(w.WorkDir, runID))
 }
 
 func TestAnUnsavedStateIsFoundWhenNoRunnerSurvives(t *testing.T) {
@@ -171,5 +171,5 @@ func TestACommittedErroredStateBlocksNothing(t *testing.T) {
 		return failure("a provisioner failed"), nil
 	}
 	assert.False(t, w.execute(run.ApplyFailed).Aftermath.StateUnsaved)
-	assert.NoDirExists(t, w.dir(runID))
+	assert.NoDirExists(t, filepath.Join(w.WorkDir, runID))
 }

@@ -21,30 +21,33 @@ import (
 
 // keep stores those of the artifacts that the runner left.
 func (w *work) keep(ctx context.Context, artifacts ...run.Artifact) error {
+	paths := map[run.Artifact]string{}
 	for _, artifact := range artifacts {
-		err := w.keepFile(ctx, artifact, runner.ArtifactPath(w.dir(w.run.ID), artifact))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+		path := runner.ArtifactPath(w.job.Dir, artifact)
+		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+			paths[artifact] = path
 		}
 	}
-	return nil
+	return w.keepFiles(ctx, w.run.ID, paths)
 }
 
-func (w *work) keepFile(ctx context.Context, artifact run.Artifact, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+func (e *Executor) keepFiles(ctx context.Context, runID string, paths map[run.Artifact]string) error {
+	blobs := map[string]io.Reader{}
+	for artifact, path := range paths {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }()
+		blobs[artifact.Blob(runID)] = file
 	}
-	if err := errors.Join(w.Store.PutBlob(ctx, artifact.Blob(w.run.ID), file), file.Close()); err != nil {
-		return fmt.Errorf("store %s: %w", artifact, err)
-	}
-	return nil
+	return e.Store.PutBlobs(ctx, blobs)
 }
 
 // keepErroredState stores the state that Terraform could not save, and reports whether there is any.
 // If no runner has looked for the file, or it could not be moved, it is still in the checkout.
 func (w *work) keepErroredState(ctx context.Context, aftermath *run.Aftermath, looked bool) (bool, error) {
-	dir := w.dir(w.run.ID)
+	dir := w.job.Dir
 	path := runner.ArtifactPath(dir, run.ErroredState)
 	if _, err := os.Stat(path); err != nil {
 		if looked && !aftermath.StateUnsaved {
@@ -54,7 +57,7 @@ func (w *work) keepErroredState(ctx context.Context, aftermath *run.Aftermath, l
 			return aftermath.StateUnsaved, nil
 		}
 	}
-	return !aftermath.StateRescued, w.keepFile(ctx, run.ErroredState, path)
+	return !aftermath.StateRescued, w.keepFiles(ctx, w.run.ID, map[run.Artifact]string{run.ErroredState: path})
 }
 
 // newestFile finds a file by its name. Older ones of that name came with the commit.
@@ -76,19 +79,20 @@ func holdsOnlyState(r *run.Run) bool {
 	return r.Aftermath != nil && r.Aftermath.StateUnsaved
 }
 
-func (w *work) restorePlan(ctx context.Context) error {
-	artifacts := []run.Artifact{run.PlanFile, run.PlanJSON, run.TaskFiles}
-	if w.migrates() {
-		artifacts = []run.Artifact{run.TaskFiles}
-	}
-	for _, artifact := range artifacts {
-		if err := w.restore(ctx, w.run.ID, artifact); err != nil {
-			return fmt.Errorf("restore %s: %w", artifact, err)
+// restorePlan puts a run's saved plan in dir, and returns what it was made with.
+func (e *Executor) restorePlan(ctx context.Context, r *run.Run, dir string) (taken, error) {
+	artifacts := []run.Artifact{run.TaskFiles}
+	if r.From.State == "" {
+		if artifacts = append(artifacts, run.PlanFile); r.Plan.Brief == "" {
+			artifacts = append(artifacts, run.PlanJSON)
 		}
 	}
-	var err error
-	w.job.Taken, err = getJSON[taken](ctx, w.Store, w.run.ID, run.UsedOutputs)
-	return err
+	for _, artifact := range artifacts {
+		if err := e.restore(ctx, r.ID, artifact, dir); err != nil {
+			return nil, fmt.Errorf("restore %s: %w", artifact, err)
+		}
+	}
+	return getJSON[taken](ctx, e.Store, r.ID, run.UsedOutputs)
 }
 
 func (w *work) keepTaken(ctx context.Context) error {
@@ -146,23 +150,23 @@ func (w *work) keepOutputs(ctx context.Context, artifact run.Artifact, given run
 }
 
 func (w *work) pinProviders(ctx context.Context) error {
-	if err := os.RemoveAll(runner.ArtifactPath(w.dir(w.run.ID), run.LockFile)); err != nil || w.run.PinTo == "" {
+	if err := os.RemoveAll(runner.ArtifactPath(w.job.Dir, run.LockFile)); err != nil || w.run.PinTo == "" {
 		return err
 	}
-	if err := w.restore(ctx, w.run.PinTo, run.LockFile); err != nil && !errors.Is(err, run.ErrNotFound) {
+	if err := w.restore(ctx, w.run.PinTo, run.LockFile, w.job.Dir); err != nil && !errors.Is(err, run.ErrNotFound) {
 		return fmt.Errorf("restore the provider versions: %w", err)
 	}
 	return nil
 }
 
-// restore puts an artifact of the run `from` where this run's runner reads it.
-func (w *work) restore(ctx context.Context, from string, artifact run.Artifact) (err error) {
-	blob, err := w.Store.OpenBlob(ctx, artifact.Blob(from))
+// restore puts an artifact of the run `from` where a runner in dir reads it.
+func (e *Executor) restore(ctx context.Context, from string, artifact run.Artifact, dir string) (err error) {
+	blob, err := e.Store.OpenBlob(ctx, artifact.Blob(from))
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, blob.Close()) }()
-	file, err := w.createArtifact(artifact)
+	file, err := createArtifact(dir, artifact)
 	if err != nil {
 		return err
 	}
@@ -170,8 +174,8 @@ func (w *work) restore(ctx context.Context, from string, artifact run.Artifact) 
 	return errors.Join(err, file.Close())
 }
 
-func (w *work) createArtifact(artifact run.Artifact) (*os.File, error) {
-	path := runner.ArtifactPath(w.dir(w.run.ID), artifact)
+func createArtifact(dir string, artifact run.Artifact) (*os.File, error) {
+	path := runner.ArtifactPath(dir, artifact)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -43,7 +41,8 @@ type Options struct {
 	Runner   Runner
 	State    *state.Backend
 	StateURL string // where tasks reach State
-	WorkDir  string
+	WorkDir  string // at the same path on every replica
+	CacheDir string // this replica's own; empty for none
 	Env      TaskEnv
 	Operator *operator.File // nil for none
 	Issuer   *oidc.Issuer   // nil if the server has no public address
@@ -58,6 +57,7 @@ type Executor struct {
 	packs *lru.Cache[string, *catalog.Pack]
 
 	mu       sync.Mutex
+	nudging  map[int64]bool // the repositories that are soon due a decision
 	working  sync.WaitGroup
 	draining context.Context
 	drain    context.CancelFunc
@@ -65,7 +65,7 @@ type Executor struct {
 
 // New makes an Executor.
 func New(options Options) *Executor {
-	e := &Executor{Options: options}
+	e := &Executor{Options: options, nudging: map[int64]bool{}}
 	e.packs, _ = lru.New[string, *catalog.Pack](32) // fails only for a size below 1
 	e.draining, e.drain = context.WithCancel(context.Background())
 	return e
@@ -122,28 +122,6 @@ const patience = 15 * time.Minute
 func (e *Executor) hopeless(r *run.Run, err error) bool {
 	return errors.Is(err, run.ErrNotFound) || errors.Is(err, github.ErrTooManyModules) ||
 		r.Cancel != "" || r.Status != run.ApplyQueued && e.Now().Sub(r.CreatedAt) > patience
-}
-
-func (e *Executor) dir(id string) string {
-	return filepath.Join(e.WorkDir, id)
-}
-
-// Sweep removes the directories that ended runs left behind in a crash.
-func (e *Executor) Sweep(ctx context.Context) error {
-	entries, err := os.ReadDir(e.WorkDir)
-	if err != nil {
-		return err
-	}
-	var errs []error
-	for _, entry := range entries {
-		r, err := e.Store.Run(ctx, entry.Name())
-		// A saved plan's directory is made afresh by its apply, which may begin at any moment.
-		if errors.Is(err, run.ErrNotFound) || err == nil && !r.Status.Active() && (r.Status != run.Planned || r.Pruned) && !holdsOnlyState(r) {
-			err = removeTree(e.dir(entry.Name()))
-		}
-		errs = append(errs, err)
-	}
-	return errors.Join(errs...)
 }
 
 // persist retries a write for a while. Giving up at once would turn a finished apply into an interrupted one.

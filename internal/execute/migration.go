@@ -54,7 +54,7 @@ func (w *work) pullOldState(ctx context.Context, askLock bool) (lock string, err
 	if err != nil {
 		return "", err
 	}
-	file, err := w.createArtifact(run.MigratedState)
+	file, err := createArtifact(w.job.Dir, run.MigratedState)
 	if err != nil {
 		return "", err
 	}

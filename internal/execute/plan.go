@@ -46,6 +46,7 @@ func (w *work) planOrUnlock(ctx, tasks context.Context) outcome {
 	if missing := w.job.Missing; missing != "" && (!w.run.Target.Destroy || lacksBackend(w.job.Job)) {
 		return outcome{run.PlanFailed, runner.Result{Failure: runner.MissingOutput(missing)}}
 	}
+	w.detailCompared(tasks)
 	result, err := w.runTasks(tasks, runner.OpPlan, run.PlanLog)
 	switch {
 	case err != nil:

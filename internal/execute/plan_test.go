@@ -27,7 +27,7 @@ func TestAPlanIsStoredOnceAndLeavesNoDirectory(t *testing.T) {
 	assert.Equal(t, []runner.Op{runner.OpPlan}, w.ran)
 	assert.Equal(t, "the plan", w.blob(run.PlanFile))
 	assert.Equal(t, "==> plan\n1 to add\n", w.blob(run.PlanLog))
-	assert.NoDirExists(t, w.dir(runID))
+	assert.NoDirExists(t, filepath.Join(w.WorkDir, runID))
 	jobs, err := w.Store.WaitingJobs(t.Context())
 	require.NoError(t, err)
 	assert.Contains(t, jobs, run.DecideJob(1))
@@ -90,7 +90,7 @@ func TestAWorkerThatLostItsLeaseTouchesNothingOfItsSuccessor(t *testing.T) {
 	assert.True(t, w.stored().Plan.HasChanges)
 	assert.Equal(t, run.PlanTask, w.stored().Task)
 	assert.Equal(t, "the plan.txt", w.blob(run.PlanText))
-	assert.DirExists(t, w.dir(runID), "it may be in use by an apply")
+	assert.DirExists(t, filepath.Join(w.WorkDir, runID), "it may be in use by an apply")
 }
 
 func TestAFullDatabaseFailsThePlanClearly(t *testing.T) {
@@ -104,7 +104,7 @@ func TestAFullDatabaseFailsThePlanClearly(t *testing.T) {
 		return runner.Result{Plan: &run.Plan{HasChanges: true}}, nil
 	}
 	r := w.execute(run.PlanFailed)
-	assert.Regexp(t, "store plan: .*full", r.Failure.Message)
+	assert.Regexp(t, "store run/r1/plan: .*full", r.Failure.Message)
 	assert.Nil(t, r.Plan)
 	_, err := w.Store.OpenBlob(t.Context(), run.PlanFile.Blob(runID))
 	assert.ErrorIs(t, err, run.ErrNotFound)
@@ -145,13 +145,13 @@ func TestSweepSparesWhatIsInUseOrHoldsState(t *testing.T) {
 		{ID: "unsaved", Status: run.Interrupted, Aftermath: &run.Aftermath{StateUnsaved: true}},
 	} {
 		w.insert(r)
-		w.write(filepath.Join(w.dir(r.ID), "file"), "")
+		w.write(filepath.Join(filepath.Join(w.WorkDir, r.ID), "file"), "")
 	}
-	w.write(filepath.Join(w.dir("unknown"), "cache", "file"), "")
-	require.NoError(t, os.Chmod(filepath.Join(w.dir("unknown"), "cache"), 0o500))
+	w.write(filepath.Join(filepath.Join(w.WorkDir, "unknown"), "cache", "file"), "")
+	require.NoError(t, os.Chmod(filepath.Join(filepath.Join(w.WorkDir, "unknown"), "cache"), 0o500))
 
 	require.NoError(t, w.Sweep(t.Context()))
-	left, err := filepath.Glob(w.dir("*"))
+	left, err := filepath.Glob(filepath.Join(w.WorkDir, "*"))
 	require.NoError(t, err)
-	assert.Equal(t, []string{w.dir("applying"), w.dir("planned"), w.dir("unsaved")}, left)
+	assert.Equal(t, []string{filepath.Join(w.WorkDir, "applying"), filepath.Join(w.WorkDir, "planned"), filepath.Join(w.WorkDir, "unsaved")}, left)
 }

@@ -166,6 +166,24 @@ func (r reader) runAside(ctx context.Context, o other, collect func(dir string, 
 	if lacksBackend(o.Job) {
 		return errNoBackend
 	}
+	return r.inAside(func(dir string) error { return r.runIn(ctx, o, dir, collect) })
+}
+
+// inAside gives use a directory. It is inside the run's, so that a crash leaves nothing that a sweep would miss.
+// The run's tasks start once it is gone.
+func (r reader) inAside(use func(dir string) error) error {
+	if err := os.MkdirAll(r.job.Dir, 0o700); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(r.job.Dir, "aside")
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(dir), removeTree(dir))
+}
+
+func (r reader) runIn(ctx context.Context, o other, dir string, collect func(dir string, result runner.Result) error) (err error) {
+	o.Dir = dir
 	if err := r.addToken(ctx, &o.described); err != nil {
 		return err
 	}
@@ -179,14 +197,6 @@ func (r reader) runAside(ctx context.Context, o other, collect func(dir string, 
 			return fmt.Errorf("open the state to the run: %w", err)
 		}
 	}
-	// It is inside the run's, so that a crash leaves nothing that a sweep would miss. The run's tasks start once it is gone.
-	if err := os.MkdirAll(r.job.Dir, 0o700); err != nil {
-		return err
-	}
-	if o.Dir, err = os.MkdirTemp(r.job.Dir, "aside"); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, removeTree(o.Dir)) }()
 	result, err := r.Runner.Run(ctx, o.Job, func(run.Event) {})
 	if err != nil {
 		return err

@@ -1,9 +1,11 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -47,6 +49,7 @@ func (e *Executor) describe(ctx context.Context, r *run.Run, target run.Target) 
 	return described{repo: tracked.Repo, ws: ws, Job: runner.Job{
 		Repo: tracked.Repo.FullName(), Pull: r.Subject.Pull(), Mirror: repo.Dir(), Commit: target.Revision.Commit, Head: r.Head,
 		Workspace: ws.Workspace, ConfigPath: set.Config.Path, Order: order, Env: e.Env.Vars, Secrets: e.Env.Secrets, GitHubURL: e.GitHub.URL(),
+		Cache: e.CacheDir, Spare: filepath.Join(e.WorkDir, spareDir),
 	}}, nil
 }
 
@@ -55,7 +58,7 @@ func (e *Executor) describeOwn(ctx context.Context, r *run.Run) (described, erro
 	if err != nil {
 		return job, err
 	}
-	job.Dir, job.Destroy, job.Options, job.LockID = e.dir(r.ID), r.Target.Destroy, r.Options, r.Unlock
+	job.Destroy, job.Options, job.LockID, job.Brief = r.Target.Destroy, r.Options, r.Unlock, !r.Detailed
 	// Recovery must not wait for GitHub: it can do without a token unless the checkout is gone and has submodules.
 	if err := e.addToken(ctx, &job); err != nil && r.Status != run.Applying {
 		return described{}, err
@@ -80,7 +83,7 @@ func writesState(op runner.Op) bool {
 // runTasks runs one operation, and streams its output to the artifact log, if one is named.
 func (w *work) runTasks(ctx context.Context, op runner.Op, log run.Artifact) (runner.Result, error) {
 	job := w.job.Job
-	job.Op, job.Plan = op, w.run.Plan
+	job.Op, job.Plan, job.Permit = op, w.run.Plan, w.permit
 	if err := w.equip(ctx, &job); err != nil {
 		return runner.Result{}, &notStarted{err}
 	}
@@ -104,7 +107,7 @@ func (w *work) runTasks(ctx context.Context, op runner.Op, log run.Artifact) (ru
 	sink := &sink{work: w, output: output}
 	result, err := w.Runner.Run(tasks, job, func(event run.Event) { sink.take(storing, event) })
 	stop()
-	if closeErr := output.Close(); sink.err == nil {
+	if closeErr := persist(storing, output.Close); sink.err == nil {
 		sink.err = closeErr
 	}
 	if sink.err != nil {
@@ -112,6 +115,18 @@ func (w *work) runTasks(ctx context.Context, op runner.Op, log run.Artifact) (ru
 		w.Log.ErrorContext(ctx, "could not store a run's progress", "run", w.run.ID, "error", sink.err)
 	}
 	return result, err
+}
+
+// permit lets a runner change infrastructure only while the run is this worker's. It waits for the database.
+func (w *work) permit(ctx context.Context) error {
+	return persist(ctx, func() error {
+		return w.Store.Update(ctx, func(tx *store.Tx) error {
+			if r, err := tx.Run(ctx, w.run.ID); err != nil || r.Lease != w.run.Lease {
+				return cmp.Or(err, run.ErrLeaseLost)
+			}
+			return tx.KeepJob(ctx)
+		})
+	})
 }
 
 const cancelPoll = 200 * time.Millisecond

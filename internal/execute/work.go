@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"tfbot/internal/run"
 	"tfbot/internal/runner"
@@ -61,16 +62,25 @@ func (w *work) claim(ctx context.Context, seen *run.Run) (claimed bool, err erro
 }
 
 func (w *work) do(ctx context.Context) error {
+	err := w.turn(ctx)
+	if errors.Is(err, run.ErrLeaseLost) {
+		return errors.Join(err, w.sweepDir(ctx, w.job.Dir))
+	}
+	return err
+}
+
+func (w *work) turn(ctx context.Context) error {
 	log := w.Log.With("run", w.run.ID, "subject", w.run.Subject.Key(), "workspace", w.run.Target.Name)
 	log.InfoContext(ctx, "run started", "status", w.run.Status, "abandoned", w.abandoned)
 
-	if w.unprepared == nil {
+	if w.job.Dir = w.dirOf(w.run); w.unprepared == nil {
 		w.state, w.unprepared = w.served(w.job.repo, w.job.ws, w.run.Target)
 	}
 	var end outcome
 	var err error
 	switch {
 	case w.abandoned:
+		w.stepAside(ctx)
 		end, err = w.recoverApply(ctx, "the server stopped during the apply")
 	case w.run.Status == run.Applying:
 		end, err = w.apply(ctx)
@@ -99,7 +109,7 @@ func (w *work) do(ctx context.Context) error {
 }
 
 func (w *work) clean(ctx context.Context) {
-	if err := removeTree(w.dir(w.run.ID)); err != nil {
+	if err := removeTree(w.job.Dir); err != nil {
 		w.Log.WarnContext(ctx, "could not remove a run's directory", "run", w.run.ID, "error", err)
 	}
 }
@@ -134,6 +144,33 @@ func (w *work) record(ctx context.Context, end outcome) error {
 		if err := forgetDraws(ctx, tx, ended); err != nil {
 			return err
 		}
-		return tx.Enqueue(ctx, run.DecideJob(w.run.Subject.Repo))
+		backlog, err := tx.Backlog(ctx, w.run.Subject, w.run.Epoch)
+		if err == nil && backlog > longBacklog && w.run.Status == run.Planning {
+			w.nudge(ctx, w.run.Subject.Repo, time.Duration(backlog)*nudgePerRun)
+			return nil
+		}
+		return errors.Join(err, tx.Enqueue(ctx, run.DecideJob(w.run.Subject.Repo)))
+	})
+}
+
+// A decision looks at every workspace of a change, so one after each of very many plans would cost more than the plans.
+const (
+	longBacklog = 16
+	nudgePerRun = 20 * time.Millisecond
+)
+
+// nudge asks for a decision after a while. If that is lost, the end of the backlog still brings one.
+func (e *Executor) nudge(ctx context.Context, repo int64, after time.Duration) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.nudging[repo] {
+		return
+	}
+	e.nudging[repo], ctx = true, store.Unfenced(context.WithoutCancel(ctx))
+	time.AfterFunc(after, func() {
+		e.mu.Lock()
+		delete(e.nudging, repo)
+		e.mu.Unlock()
+		_ = e.Store.Update(ctx, func(tx *store.Tx) error { return tx.Enqueue(ctx, run.DecideJob(repo)) })
 	})
 }

@@ -44,6 +44,28 @@ func Checkout(ctx context.Context, mirrorDir, commit, dir string, remote Remote,
 	return populate(ctx, git, commit, remote)
 }
 
+// Switch turns a work tree that Checkout made, and that may have lost files, into one of commit. It refuses submodules.
+func Switch(ctx context.Context, dir, commit string, env []string) error {
+	if err := checkHashes(commit); err != nil {
+		return err
+	}
+	git := invocation{dir: dir, env: withoutElsewhere(env)}
+	if _, err := git.run(ctx, "checkout", "--quiet", "--force", "--detach", commit, "--"); err != nil {
+		return err
+	}
+	if _, err := os.Lstat(filepath.Join(dir, ".gitmodules")); !errors.Is(err, fs.ErrNotExist) {
+		return errors.New("the commit has submodules")
+	}
+	return os.RemoveAll(filepath.Join(dir, ".git", "logs"))
+}
+
+func withoutElsewhere(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(elsewhere, name)
+	})
+}
+
 // initWorkTree makes an empty repository in dir, and returns how to run git there.
 func initWorkTree(ctx context.Context, dir, origin string, env []string, output io.Writer) (invocation, error) {
 	dir, err := filepath.Abs(dir)
@@ -58,11 +80,7 @@ func initWorkTree(ctx context.Context, dir, origin string, env []string, output 
 	if err := writeFile(filepath.Join(template, "info", "attributes"), verbatim); err != nil {
 		return invocation{}, err
 	}
-	env = slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(elsewhere, name)
-	})
-	git := invocation{dir: dir, output: output, env: append(env, "GIT_ALLOW_PROTOCOL=https:http:ssh:git", "GIT_TEMPLATE_DIR="+template)}
+	git := invocation{dir: dir, output: output, env: append(withoutElsewhere(env), "GIT_ALLOW_PROTOCOL=https:http:ssh:git", "GIT_TEMPLATE_DIR="+template)}
 	if _, err = git.run(ctx, "init", "--quiet", "--object-format=sha1"); err == nil && origin != "" {
 		_, err = git.run(ctx, "remote", "add", "--", "origin", origin)
 	}

@@ -71,6 +71,28 @@ func (p *pass) save(ctx context.Context, also func(*store.Tx) error) error {
 	return err
 }
 
+// repost has everything written again. A replica that was paused may have sent old news after another sent the new.
+func (r *Reporter) repost(ctx context.Context, subject run.Subject) error {
+	return r.store.Update(ctx, func(tx *store.Tx) error {
+		var was posted
+		record, err := tx.Posted(ctx, subject)
+		if err != nil || record == nil {
+			return err
+		}
+		if err := json.Unmarshal(record, &was); err != nil {
+			return err
+		}
+		was.Comment.Hash, was.Progress = "", progress{}
+		for _, check := range was.Checks {
+			check.Hash, check.InDoubt = "", true
+		}
+		if record, err = json.Marshal(was); err != nil {
+			return err
+		}
+		return errors.Join(tx.PutPosted(ctx, subject, record), tx.Enqueue(ctx, run.ReportJob(subject)))
+	})
+}
+
 // markShown records that GitHub has accepted a comment with these runs' results, by its own clock.
 func (p *pass) markShown(ctx context.Context, tx *store.Tx, ids []string, at time.Time) error {
 	for _, id := range ids {

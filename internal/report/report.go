@@ -73,6 +73,13 @@ func (r *Reporter) Report(ctx context.Context, subjectKey string) error {
 		r.log.ErrorContext(ctx, "dropping a report", "error", err)
 		return nil
 	}
+	if err = r.report(ctx, subject); errors.Is(err, run.ErrLeaseLost) {
+		return errors.Join(err, r.repost(store.Unfenced(ctx), subject))
+	}
+	return err
+}
+
+func (r *Reporter) report(ctx context.Context, subject run.Subject) error {
 	tracked, err := r.store.Repo(ctx, subject.Repo)
 	if errors.Is(err, run.ErrNotFound) || err == nil && tracked.Removed {
 		return nil

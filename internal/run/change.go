@@ -232,3 +232,12 @@ type Notice struct {
 	Next      Text       `json:"next,omitempty"` // what to do
 	CreatedAt time.Time  `json:"createdAt"`
 }
+
+// LateState is the notice that an apply which was given up has left a state after all. A run has one at most.
+func LateState(r *Run, now time.Time, next Text) Notice {
+	return Notice{
+		ID: "late-" + r.ID, Subject: r.Subject, Kind: NoticeInfo, Title: "The interrupted apply of " + Code(r.Target.Name) + " went on, and left a newer state",
+		Lines: []Text{"That state is kept, but is not the current one, which may lack what the apply did. Do not apply until it has been looked at."},
+		Next:  next, CreatedAt: now,
+	}
+}

@@ -31,14 +31,20 @@ func ReportJob(subject Subject) Job {
 	return Job{Kind: JobReport, Key: subject.Key(), Priority: 1}
 }
 
-// ExecuteJob asks for a run's tasks. Applies go first, and plans that nobody asked for go last.
-func ExecuteJob(r *Run) Job {
+// fairShare is how many of the runs that a subject starts together keep their priority.
+const fairShare = 4
+
+// ExecuteJob asks for a run's tasks. Applies go first, and plans that nobody asked for go last. If many of its
+// subject's runs are ahead of it, it lets those of smaller changes pass.
+func ExecuteJob(r *Run, ahead int) Job {
 	job := Job{Kind: JobExecute, Key: r.ID, Priority: 2}
 	switch {
+	case r.Status != ApplyQueued && (r.Cause == ByBranch || r.Cause == BySchedule):
+		job.Priority = 4
+	case ahead >= fairShare:
+		job.Priority = 3
 	case r.Status == ApplyQueued || r.Cause == ByRecheck:
 		job.Priority = 1
-	case r.Cause == ByBranch || r.Cause == BySchedule:
-		job.Priority = 4
 	}
 	return job
 }

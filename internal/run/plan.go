@@ -24,10 +24,15 @@ type Plan struct {
 	Engine     string              `json:"engine"`              // terraform or tofu
 	Version    string              `json:"version"`
 	Providers  map[string]string   `json:"providers,omitempty"` // source address to version
-	StateHash  string              `json:"stateHash"`           // of the state that was planned against
+	StateHash  string              `json:"stateHash"`           // of the state that was planned against; if empty, that is in the plan file
 	StateEmpty bool                `json:"stateEmpty,omitempty"`
 	Warnings   []Problem           `json:"warnings,omitempty"`
 	Summary    string              `json:"summary,omitempty"` // Markdown from $TFBOT_SUMMARY
+
+	// Brief is set if no engine has been asked to show the file, so that the plan has no JSON yet. It is a hash of
+	// what was said of the plan. An engine must come to the same before the plan is compared or applied.
+	Brief string `json:"brief,omitempty"`
+	Dir   string `json:"dir,omitempty"` // the run's directory, which the plan can have paths into
 
 	Outputs Hashes            `json:"outputs,omitempty"` // those that the workspace exposes, as they will be after the apply
 	Changed []string          `json:"changed,omitempty"` // the exposed outputs that the plan adds, changes or removes, sorted

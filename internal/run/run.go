@@ -88,6 +88,10 @@ type Run struct {
 	PinTo      string      `json:"pinTo,omitempty"`  // a run whose provider versions this one must use
 	Unlock     string      `json:"unlock,omitempty"` // if set, the run frees this state lock and plans nothing
 
+	// Detailed means that a decision will need the plan's JSON. Compare is an earlier run whose JSON it will need too.
+	Detailed bool   `json:"detailed,omitempty"`
+	Compare  string `json:"compare,omitempty"`
+
 	Sources []Source `json:"sources,omitempty"` // one for each workspace that the target needs
 	// Fallback is an earlier run of the workspace. A destroy takes from it the values that are no longer to be had.
 	Fallback string `json:"fallback,omitempty"`

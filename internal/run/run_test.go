@@ -117,10 +117,17 @@ func TestAStoredRunStaysReadable(t *testing.T) {
 }
 
 func TestAppliesGoFirstAndUnaskedPlansLast(t *testing.T) {
-	priority := func(status Status, cause Cause) int { return ExecuteJob(&Run{Status: status, Cause: cause}).Priority }
+	priority := func(status Status, cause Cause) int {
+		return ExecuteJob(&Run{Status: status, Cause: cause}, 0).Priority
+	}
 	assert.Less(t, priority(ApplyQueued, ByBranch), priority(Queued, ByPush))
 	assert.Less(t, priority(Queued, ByRecheck), priority(Queued, ByCommand))
 	assert.Less(t, priority(Queued, ByPush), priority(Queued, ByBranch))
+	for _, status := range []Status{Queued, ApplyQueued} {
+		oneOfMany := ExecuteJob(&Run{Status: status, Cause: ByPush}, 300).Priority
+		assert.Less(t, priority(Queued, ByPush), oneOfMany, "a small change passes a large one")
+		assert.Less(t, oneOfMany, priority(Queued, BySchedule))
+	}
 }
 
 func TestSettled(t *testing.T) {

@@ -5,27 +5,24 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 
 	"tfbot/internal/engine"
 	"tfbot/internal/run"
 )
 
 func (s *session) apply(ctx context.Context, result *Result) error {
-	if err := s.checkPlanFile(s.artifact(run.PlanFile), "the stored plan file is not the one that was shown"); err != nil {
+	if err := s.restorePlan(ctx); err != nil {
 		return err
 	}
-	if err := s.restoreTree(ctx); err != nil {
-		return err
-	}
-	s.learnVariables()
 	if current, err := s.stillCurrent(ctx); err != nil || !current {
 		result.Stale = err == nil
 		return err
 	}
 	shown, err := s.offerPlan(ctx)
-	if err != nil {
+	if result.Stale = errors.Is(err, errNotAsShown); result.Stale {
+		s.note(err.Error() + ".")
+		return nil
+	} else if err != nil {
 		return err
 	}
 	sensitive := engine.SensitiveInPlan(shown)
@@ -44,6 +41,9 @@ func (s *session) apply(ctx context.Context, result *Result) error {
 	err = s.doBody(ctx, run.ApplyTask, func(ctx context.Context) error {
 		call, err := s.applyCall(shown)
 		if err != nil {
+			return err
+		}
+		if err := s.permit(ctx); err != nil {
 			return err
 		}
 		started = true
@@ -70,6 +70,17 @@ func (s *session) apply(ctx context.Context, result *Result) error {
 	return nil
 }
 
+func (s *session) restorePlan(ctx context.Context) error {
+	if err := s.checkPlanFile(s.artifact(run.PlanFile), "the stored plan file is not the one that was shown"); err != nil {
+		return err
+	}
+	if err := s.restoreTree(ctx); err != nil {
+		return err
+	}
+	s.learnVariables()
+	return nil
+}
+
 func (s *session) checkPlanFile(name, otherwise string) error {
 	hash, err := hashFile(name)
 	if err != nil {
@@ -84,6 +95,10 @@ func (s *session) checkPlanFile(name, otherwise string) error {
 // stillCurrent reports whether the engine and the state are those of the plan. If so, the module is ready for use.
 func (s *session) stillCurrent(ctx context.Context) (bool, error) {
 	plan := s.job.Plan
+	if plan.Dir != "" && plan.Dir != s.job.Dir {
+		s.note("the plan was made in another directory, and can have paths into it.")
+		return false, nil
+	}
 	if err := s.findEngine(); err != nil {
 		return false, err
 	}
@@ -98,15 +113,25 @@ func (s *session) stillCurrent(ctx context.Context) (bool, error) {
 	if err := s.restoreProviders(ctx); err != nil {
 		return false, err
 	}
-	state, err := s.engine.PullState(ctx, s.call())
+	same, err := s.sameState(ctx)
+	if err == nil && !same {
+		s.note("the state has changed since the plan was made.")
+	}
+	return same, err
+}
+
+func (s *session) sameState(ctx context.Context) (bool, error) {
+	pulled, err := s.engine.PullFile(ctx, s.call())
 	if err != nil {
 		return false, err
 	}
-	s.learn(state.Sensitive)
-	if state.Hash != plan.StateHash {
-		s.note("the state has changed since the plan was made.")
+	s.learn(engine.SensitiveInState(pulled))
+	if s.job.Plan.StateHash == "" {
+		saved, err := engine.ReadSaved(s.artifact(run.PlanFile))
+		return saved.StartsFrom(pulled), err
 	}
-	return state.Hash == plan.StateHash, nil
+	state, err := engine.DescribeState(pulled)
+	return state.Hash == s.job.Plan.StateHash, err
 }
 
 // offerPlan gives scripts the plan file and its JSON, and returns the JSON.
@@ -116,10 +141,7 @@ func (s *session) offerPlan(ctx context.Context) ([]byte, error) {
 	if _, err := copyHashed(s.artifact(run.PlanFile), file); err != nil {
 		return nil, err
 	}
-	shown, err := os.ReadFile(s.artifact(run.PlanJSON))
-	if errors.Is(err, fs.ErrNotExist) {
-		shown, err = s.engine.ShowJSON(ctx, s.call(), file)
-	}
+	shown, err := s.shownJSON(ctx)
 	if err != nil {
 		return nil, err
 	}

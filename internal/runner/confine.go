@@ -12,22 +12,29 @@ import (
 	"tfbot/internal/sandbox"
 )
 
-// confine makes the sandbox for the directories as they are now. What it opens comes from the server alone: never
-// from the workspace, and never from a task.
+// confine makes the tasks' sandbox for the directories as they are now.
 func (s *session) confine() (err error) {
-	if s.policy == nil {
-		return nil
-	}
-	own := []string{filepath.Join(s.job.Mirror, "objects"), filepath.Dir(s.artifact(run.PlanFile)), s.job.secretsPath()}
 	_ = s.box.Close()
-	s.box, err = sandbox.New(sandbox.Policy{
-		Readable: slices.Concat(own, s.policy.Readable, s.job.Readable, engine.Env(s.job.Env).Needs()),
-		Writable: []string{s.workPath(""), s.scratchPath(""), s.temp},
+	readable := []string{filepath.Join(s.job.Mirror, "objects"), filepath.Dir(s.artifact(run.PlanFile))}
+	s.box, err = s.newBox(readable, s.workPath(""), s.scratchPath(""), s.temp)
+	return err
+}
+
+// newBox makes a sandbox. What it opens comes from the server alone: never from the workspace, and never from a task.
+func (s *session) newBox(readable []string, writable ...string) (*sandbox.Box, error) {
+	if s.policy == nil {
+		return nil, nil
+	}
+	if s.unshared == nil {
+		s.unshared = slices.Concat(s.policy.Unshared, sandbox.Unshared())
+	}
+	return sandbox.New(sandbox.Policy{
+		Readable: slices.Concat(readable, []string{s.job.secretsPath(), s.providers}, s.policy.Readable, s.job.Readable, engine.Env(s.job.Env).Needs()),
+		Writable: writable,
 		// Other runs have their temporary directories beside this one's.
 		Private:  slices.Concat(s.policy.Private, []string{s.job.Dir, TempDir}),
-		Unshared: s.policy.Unshared,
+		Unshared: s.unshared,
 	})
-	return err
 }
 
 func (j Job) secretsPath() string {

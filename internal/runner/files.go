@@ -88,21 +88,9 @@ func hashInto(w io.Writer, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return hashAndClose(w, file)
-}
-
-func hashIn(root *os.Root, name string) (string, error) {
-	file, err := openIn(root, name)
-	if err != nil {
-		return "", err
-	}
-	return hashAndClose(io.Discard, file)
-}
-
-func hashAndClose(w io.Writer, file *os.File) (string, error) {
 	defer func() { _ = file.Close() }()
 	hash := sha256.New()
-	_, err := io.Copy(io.MultiWriter(hash, w), file)
+	_, err = io.Copy(io.MultiWriter(hash, w), file)
 	return hex.EncodeToString(hash.Sum(nil)), err
 }
 

@@ -55,7 +55,7 @@ func (s *session) initialise(ctx context.Context) error {
 	if s.scripted(run.Init) {
 		err = s.runScriptWith(ctx, call)
 	} else if err = s.findEngine(); err == nil {
-		err = s.engine.Init(ctx, call, s.backendFiles())
+		err = s.builtInInit(ctx, call)
 	}
 	if err != nil {
 		return err
@@ -64,6 +64,35 @@ func (s *session) initialise(ctx context.Context) error {
 		return err
 	}
 	return s.loadCopy(ctx)
+}
+
+// builtInInit takes what it can from the cache.
+func (s *session) builtInInit(ctx context.Context, call engine.Call) error {
+	if !s.installsAsOperator() {
+		return s.engine.Init(ctx, call, s.backendFiles())
+	}
+	outline, locked := engine.OutlineOf(taskFS{s.repo}, s.carried.Module, s.engine.Name), engine.ReadLock(s.readLock())
+	linked, err := s.linkLocked(ctx, func(source string) bool {
+		_, needed := outline.Providers[source]
+		return needed || outline.Remote
+	})
+	if err != nil {
+		return err
+	}
+	in, reusable := s.initInputs(outline, linked)
+	if reusable && s.reuseInit(ctx, in, linked) {
+		return nil
+	}
+	if err := s.offerUnlocked(ctx, call.Env, outline); err != nil {
+		return err
+	}
+	if err := s.engine.Init(ctx, call, s.backendFiles()); err != nil {
+		return err
+	}
+	if s.adoptChosen(ctx, locked); reusable {
+		s.refuseReuse(in.entry)
+	}
+	return nil
 }
 
 // initialiseAgain repeats the built-in init in a tree that a plan left. It fetches providers alone.

@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"context"
 	"path/filepath"
 
 	"tfbot/internal/catalog"
@@ -21,6 +22,7 @@ const (
 	OpRecover Op = "recover" // after an apply lost its supervisor: save what can be saved, and look for a state lock
 	OpUnlock  Op = "unlock"  // free one state lock
 	OpOutputs Op = "outputs" // leave the outputs that the state has now as the artifact AppliedOutputs
+	OpShow    Op = "show"    // leave the artifact PlanJSON of a plan that is Brief. It may be in another directory
 	OpPull    Op = "pull"    // leave the state as the artifact MigratedState
 	OpMigrate Op = "migrate" // save the artifact MigratedState as the state, in place of applying a plan that was Migrating
 
@@ -31,6 +33,11 @@ const (
 type Job struct {
 	Op  Op     `json:"op"`
 	Dir string `json:"dir"` // the run's own directory, at the same absolute path for every operation
+
+	// Cache is where providers and the results of init are kept, and Spare where checkouts are, on the file system
+	// of Dir. Either may be empty, for none.
+	Cache string `json:"cache,omitempty"`
+	Spare string `json:"spare,omitempty"`
 
 	Repo      string           `json:"repo"` // owner/name
 	Pull      int              `json:"pull,omitempty"`
@@ -63,8 +70,13 @@ type Job struct {
 	GitHubToken string     `json:"githubToken,omitempty"` // for fetching from that host alone
 	State       *KeptState `json:"state,omitempty"`       // nil if Terraform reaches the state by itself
 
-	Plan   *run.Plan `json:"plan,omitempty"`   // for OpApply, OpRecover and OpMigrate
+	Plan   *run.Plan `json:"plan,omitempty"`   // for OpApply, OpRecover, OpMigrate and OpShow
 	LockID string    `json:"lockID,omitempty"` // for OpUnlock
+
+	// Brief lets OpPlan do without the plan's JSON, if the plan is plain enough.
+	Brief bool `json:"brief,omitempty"`
+	// Permit, if set, is asked just before each step that changes anything. An error forbids the step.
+	Permit func(context.Context) error `json:"-"`
 
 	// Migrating has OpPlan plan against the artifact MigratedState, and leave the workspace's backend alone.
 	Migrating bool `json:"migrating,omitempty"`

@@ -50,11 +50,19 @@ func serve() error {
 	defer orphan()
 	ctx, cancel := context.WithCancel(attended)
 	defer cancel()
+	answers := make(chan string, 1)
 	go func() {
-		for requests.Decode(new(request)) == nil {
-			cancel()
+		defer orphan()
+		for {
+			var next request
+			if requests.Decode(&next) != nil {
+				return
+			} else if next.Answers {
+				answers <- next.Refusal
+			} else {
+				cancel()
+			}
 		}
-		orphan()
 	}()
 
 	var mu sync.Mutex
@@ -68,6 +76,6 @@ func serve() error {
 		return keepTunnels(attended, first.Tunnels, send)
 	}
 	// A dead server must not stop Terraform from writing, and so from saving.
-	s := newSession(attended, first, func(event run.Event) { _ = send(reply{Event: event}) })
+	s := newSession(attended, first, func(event run.Event) { _ = send(reply{Event: event}) }, asking(send, answers))
 	return send(reply{Done: true, Result: s.run(ctx)})
 }

@@ -118,6 +118,9 @@ func (s *session) move(ctx context.Context, old engine.Content) error {
 	case !found.Blank && (found.Lineage != old.Lineage || !slices.Contains(s.job.Replaceable, found.Hash)):
 		return fmt.Errorf("the state was not moved, as its new place holds a different state (lineage %s); choose another place, or empty that one", found.Lineage)
 	}
+	if err := s.permit(ctx); err != nil {
+		return err
+	}
 	// Where there has never been a state, an engine gives the one that it pushes a new lineage. So that one is empty.
 	if found.Lineage == "" {
 		blank := s.scratchPath("blank.tfstate")

@@ -112,6 +112,11 @@ func (l *taskLog) release() {
 	}
 }
 
+// discard is release for output that is not to be shown.
+func (l *taskLog) discard() {
+	l.back = nil
+}
+
 func (l *taskLog) use(masker *mask.Masker) {
 	l.masked.Use(masker)
 }

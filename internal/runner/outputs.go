@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"tfbot/internal/engine"
 	"tfbot/internal/run"
@@ -14,7 +15,13 @@ func MissingOutput(output string) *run.Failure {
 }
 
 func (s *session) leaveOutputs(artifact run.Artifact, outputs run.Outputs) error {
-	data, err := json.Marshal(engine.Select(outputs, s.job.Workspace.Outputs.Exposes))
+	outputs = engine.Select(outputs, s.job.Workspace.Outputs.Exposes)
+	for name, output := range outputs {
+		texts := append(engine.Leaves(output.Value), string(output.Value))
+		output.Masked = !output.Sensitive && slices.ContainsFunc(texts, func(text string) bool { return s.masker.String(text) != text })
+		outputs[name] = output
+	}
+	data, err := json.Marshal(outputs)
 	if err != nil {
 		return err
 	}
@@ -23,6 +30,9 @@ func (s *session) leaveOutputs(artifact run.Artifact, outputs run.Outputs) error
 
 // forecastOutputs leaves the outputs that a plan knows, and names in it those that it does not.
 func (s *session) forecastOutputs(d *draft, plan *run.Plan) error {
+	if d.brief != nil { // it changes none
+		return s.leaveOutputs(run.PlannedOutputs, d.state.Outputs)
+	}
 	forecast, err := engine.ForecastOutputs(d.json, d.state.Outputs, s.job.Workspace.Outputs.Exposes)
 	if err != nil {
 		return err

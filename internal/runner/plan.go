@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 
 	"tfbot/internal/engine"
 	"tfbot/internal/run"
@@ -22,10 +24,12 @@ type rendering struct {
 // A draft is what the plan task found. A postplan script may yet replace the file.
 type draft struct {
 	state    engine.State
+	version  string // if the plan file has told it
 	warnings []run.Problem
 	rendering
 	exitKnown bool // the built-in body made the rendered file, so changes comes from its exit code
 	changes   bool
+	brief     *engine.Summary // set in place of the JSON
 }
 
 func (s *session) plan(ctx context.Context, result *Result) (err error) {
@@ -95,25 +99,25 @@ func (s *session) makeDraft(ctx context.Context, d *draft) (err error) {
 	if err := errors.Join(s.findEngine(), s.checkBackend(), s.checkVarFiles()); err != nil {
 		return err
 	}
-	// Before the plan: if the state moves on meanwhile, the plan then counts as stale.
-	if d.state, err = s.plannedState(ctx); err != nil {
-		return err
+	brief := s.mayBeBrief()
+	if !brief {
+		// Before the plan: if the state moves on meanwhile, the plan then counts as stale.
+		if d.state, err = s.plannedState(ctx); err != nil {
+			return err
+		}
 	}
 	if err := s.resolveOrder(d.state); err != nil {
 		return err
 	}
-	s.log.hold(planValues)
 	defer s.log.release()
 	file := s.scratchPath(planFile)
 	s.files["TFBOT_PLAN_FILE"] = file
-	if s.scripted(run.PlanTask) {
-		err = s.runScript(ctx)
-	} else {
-		d.changes, err = s.engine.Plan(ctx, s.call(), s.planRequest(), file)
+	printed, err := s.runPlan(ctx, d, brief)
+	if err == nil && brief {
+		err = s.skim(d, printed)
 	}
-	reap()
 	if err != nil {
-		s.learnFromFailedPlan(ctx, file)
+		s.learnFromFailedPlan(ctx, file, brief)
 		return err
 	}
 	if err := s.render(ctx, d); err != nil {
@@ -122,8 +126,35 @@ func (s *session) makeDraft(ctx context.Context, d *draft) (err error) {
 	s.log.release()
 	_, warnings := engine.Diagnostics(s.log.last(keptOutput))
 	d.warnings = s.locate(warnings)
-	d.exitKnown = !s.scripted(run.PlanTask)
+	if d.exitKnown = !s.scripted(run.PlanTask); !s.scripted(run.PostPlan) {
+		return nil
+	}
 	return s.offer("TFBOT_PLAN_JSON", planJSON, d.json)
+}
+
+// asksForInit matches the errors of a module that init has not done enough for.
+var asksForInit = regexp.MustCompile(`(terraform|tofu)\s+init|plugin\s+schemas|unavailable\s+provider`)
+
+// runPlan holds back the plan's values in the log, and returns its standard output if it is to be brief.
+func (s *session) runPlan(ctx context.Context, d *draft, brief bool) (_ string, err error) {
+	s.log.hold(planValues)
+	if s.scripted(run.PlanTask) {
+		return "", s.runScript(ctx)
+	}
+	var printed, complaints tail
+	call := s.call()
+	if call.Stderr = io.MultiWriter(s.log, &complaints); brief {
+		call.Stdout = io.MultiWriter(engine.WithoutIDs(s.log), &printed)
+	}
+	d.changes, err = s.engine.Plan(ctx, call, s.planRequest(), s.scratchPath(planFile))
+	if reap(); err == nil || s.reused == "" || !asksForInit.Match(complaints.data) {
+		return string(printed.data), err
+	}
+	s.log.discard()
+	if err := s.initialiseAfresh(ctx); err != nil {
+		return "", err
+	}
+	return s.runPlan(ctx, d, brief)
 }
 
 func (s *session) checkVarFiles() error {
@@ -153,7 +184,7 @@ func (s *session) render(ctx context.Context, d *draft) error {
 	} else if err != nil || hash == d.hash {
 		return err
 	}
-	d.hash, d.exitKnown = hash, false
+	d.hash, d.exitKnown, d.brief = hash, false, nil
 	if err := s.findEngine(); err != nil {
 		return err
 	}
@@ -176,13 +207,17 @@ func (s *session) finish(ctx context.Context, d *draft) (*run.Plan, error) {
 	if err := s.checkNotFrozen(d.json); err != nil {
 		return nil, err
 	}
-	summary, err := engine.Summarize(d.json, s.job.Options.RefreshOnly)
+	summary, err := d.summary(s.job.Options.RefreshOnly)
 	if err != nil {
 		return nil, err
 	}
 	plan := &run.Plan{
-		Hash: d.hash, HasChanges: d.changes, Counts: summary.Counts, Created: summary.Created, Destroyed: summary.Destroyed, Others: summary.Others,
+		Version: d.version,
+		Hash:    d.hash, HasChanges: d.changes, Counts: summary.Counts, Created: summary.Created, Destroyed: summary.Destroyed, Others: summary.Others,
 		Engine: s.engine.Name, StateHash: d.state.Hash, StateEmpty: d.state.Empty, Warnings: d.warnings, Summary: s.summary,
+	}
+	if d.brief != nil {
+		plan.Brief = briefHash(d.text, summary)
 	}
 	if !d.exitKnown {
 		plan.HasChanges = summary.Counts != run.Counts{} || !engine.SaysNoChanges(d.text)
@@ -198,8 +233,13 @@ func (s *session) finish(ctx context.Context, d *draft) (*run.Plan, error) {
 
 // leavePlan leaves what goes with a plan file, and notes in the plan what it takes to apply it.
 func (s *session) leavePlan(ctx context.Context, plan *run.Plan, text string, planJSON []byte) (err error) {
-	if plan.Version, err = s.engine.Version(ctx, s.call()); err != nil {
-		return err
+	if plan.Dir = s.job.Dir; plan.Brief == "" {
+		if plan.Version, err = s.engine.Version(ctx, s.call()); err != nil {
+			return err
+		}
+		if err := replaceFile(s.artifact(run.PlanJSON), planJSON); err != nil {
+			return err
+		}
 	}
 	if plan.Providers, err = s.saveLockFile(); err != nil {
 		return err
@@ -208,7 +248,7 @@ func (s *session) leavePlan(ctx context.Context, plan *run.Plan, text string, pl
 		return fmt.Errorf("saving the plan's files: %w", err)
 	}
 	text = s.masker.String(string(engine.HideOutputs(s.job.Workspace.Outputs.Exposes).Filter([]byte(engine.Actions(text)))))
-	return errors.Join(replaceFile(s.artifact(run.PlanText), []byte(text)), replaceFile(s.artifact(run.PlanJSON), planJSON))
+	return replaceFile(s.artifact(run.PlanText), []byte(text))
 }
 
 func (s *session) saveLockFile() (providers map[string]string, err error) {

@@ -92,6 +92,8 @@ func TestVariables(t *testing.T) {
 		assert.Equal(r, run.Counts{Outputs: 5}, plan.Counts)
 		assert.Regexp(r, `(?s)^Changes to Outputs:.*server += "\*\*\*".*\]\n$`, r.artifact(run.PlanText))
 
+		assert.Regexp(r, `"script":\{[^}]*"string"\},"server":\{[^}]*"masked":true\}`, r.artifact(run.PlannedOutputs))
+
 		r.job.Env["TF_VAR_server"] = "rotated"
 		want := `"value":"b"` + "\n" + `"value":"file"` + "\n" + `"value":"a=b"` + "\n" + `"value":"***"` + "\n" + `"value":["${literal`
 		assert.Equal(r, want, r.succeed(OpApply).Aftermath.Summary)

@@ -31,17 +31,21 @@ const (
 	tunnelsFD  = 5
 )
 
-// A request starts the job, and a second one cancels it. If the pipe closes instead, the server has died.
+// A request starts the job, and a later one answers a question or else cancels it. If the pipe closes instead, the server has died.
 type request struct {
 	Job     Job
 	Grace   time.Duration
 	Sandbox *sandbox.Policy
 	Tunnels []tunnel.Spec // if set, there is no job, and the child is a keeper
+
+	Answers bool
+	Refusal string
 }
 
-// A reply is an event or, last of all, the result.
+// A reply is an event, a question for Job.Permit or, last of all, the result.
 type reply struct {
 	Event  run.Event
+	Asks   bool
 	Done   bool
 	Result Result
 
@@ -78,7 +82,7 @@ func (p Process) run(ctx context.Context, job Job, emit func(run.Event), held ..
 		return Result{}, fmt.Errorf("starting the runner: %w", err)
 	}
 	asking, stopAsking := context.WithCancel(ctx)
-	asked := make(chan struct{})
+	asked, questions := make(chan struct{}), make(chan struct{}, 1)
 	go func() {
 		defer close(asked)
 		requests := gob.NewEncoder(child.requests)
@@ -86,10 +90,19 @@ func (p Process) run(ctx context.Context, job Job, emit func(run.Event), held ..
 			_ = child.requests.Close() // so that the child stops waiting
 			return
 		}
-		<-asking.Done()
-		_ = requests.Encode(request{}) // fails if the child is gone, which is as good
+		// These fail if the child is gone, which is as good.
+		for asking.Err() == nil {
+			select {
+			case <-asking.Done():
+			case <-questions:
+				if answer := job.answer(asking); asking.Err() == nil {
+					_ = requests.Encode(answer)
+				}
+			}
+		}
+		_ = requests.Encode(request{})
 	}()
-	result, readErr := readReplies(gob.NewDecoder(child.replies), emit)
+	result, readErr := readReplies(gob.NewDecoder(child.replies), emit, questions)
 	stopAsking()
 	_ = child.replies.Close()
 	exit := child.cmd.Wait()
@@ -133,7 +146,7 @@ func (p Process) start(ctx context.Context, env []string, held ...*os.File) (*ch
 	return c, nil
 }
 
-func readReplies(replies *gob.Decoder, emit func(run.Event)) (Result, error) {
+func readReplies(replies *gob.Decoder, emit func(run.Event), questions chan<- struct{}) (Result, error) {
 	for {
 		var r reply
 		if err := replies.Decode(&r); err != nil {
@@ -142,7 +155,9 @@ func readReplies(replies *gob.Decoder, emit func(run.Event)) (Result, error) {
 		if r.Done {
 			return r.Result, nil
 		}
-		if emit != nil {
+		if r.Asks {
+			questions <- struct{}{}
+		} else if emit != nil {
 			emit(r.Event)
 		}
 	}

@@ -53,6 +53,11 @@ func (s *session) runScriptWith(ctx context.Context, call engine.Call) error {
 	if err != nil {
 		return err
 	}
+	if s.task == run.PreApply || s.task == run.PostApply {
+		if err := s.permit(ctx); err != nil {
+			return err
+		}
+	}
 	s.describeTask(call.Env)
 	err = engine.Script(ctx, call, s.scratchPath(scriptFile))
 	reap()

@@ -5,10 +5,8 @@ import (
 	"context"
 	"encoding/base64"
 	"io/fs"
-	"path"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"tfbot/internal/engine"
@@ -82,11 +80,7 @@ func (s *session) learnVariables() {
 	}
 	files := map[string][]byte{}
 	for _, name := range names {
-		inWork, generated := strings.CutPrefix(name, s.workPath("")+"/")
-		if !generated {
-			inWork = path.Join(repoDir, s.carried.Module) + "/" + name
-		}
-		if data, err := fs.ReadFile(taskFS{s.work}, inWork); err == nil {
+		if data, err := s.readInput(name); err == nil {
 			files[name] = data
 		}
 	}
@@ -96,13 +90,18 @@ func (s *session) learnVariables() {
 // afterwardsTime limits a command that only serves to mask what a task has printed.
 const afterwardsTime = 30 * time.Second
 
-// learnFromFailedPlan reads the plan file that an engine may leave even though it failed.
-func (s *session) learnFromFailedPlan(ctx context.Context, file string) {
+// learnFromFailedPlan reads the plan file that an engine may leave even though it failed, and the state if that is unread.
+func (s *session) learnFromFailedPlan(ctx context.Context, file string, stateUnread bool) {
+	call := s.call()
+	if call.Stderr = nil; stateUnread {
+		state, _ := s.engine.PullState(ctx, call)
+		if s.learn(state.Sensitive); ctx.Err() != nil {
+			s.log.discard()
+		}
+	}
 	if !isRegular(file) {
 		return
 	}
-	call := s.call()
-	call.Stderr = nil
 	shown, _ := s.engine.ShowJSON(ctx, call, file)
 	s.learn(engine.SensitiveInPlan(shown).Values)
 }

@@ -27,6 +27,7 @@ const (
 	workDir    = "work"    // what the tasks of a plan leave for those of its apply
 	scratchDir = "scratch" // what lasts for one operation
 	secretsDir = "secrets" // the job's Files
+	roomDir    = "room"    // where init runs apart from the checkout
 )
 
 // Inside workDir:
@@ -49,27 +50,31 @@ type session struct {
 	grace    time.Duration
 	attended context.Context // ends when the server dies
 	emit     func(run.Event)
+	permit   func(context.Context) error // asks the server whether the run is still this one's
 	masker   *mask.Masker
 	log      *taskLog
 	policy   *sandbox.Policy // nil for no sandbox
 	box      *sandbox.Box
+	unshared []string
 
-	temp     string
-	work     *os.Root
-	repo     *os.Root
-	checkout snapshot // workDir before any task changed it
-	carried  carried
-	task     run.Task // the one that is running, or failed; never with -delete
-	engine   *engine.Engine
-	files    engine.Env // the TFBOT_ variables that name files, as those come to exist
-	summary  string
-	printed  []byte // a state that a failed apply printed
+	providers string // the part of the cache that the job gets them from, or empty
+	temp      string
+	work      *os.Root
+	repo      *os.Root
+	checkout  snapshot // workDir before any task changed it
+	carried   carried
+	task      run.Task // the one that is running, or failed; never with -delete
+	engine    *engine.Engine
+	files     engine.Env // the TFBOT_ variables that name files, as those come to exist
+	reused    string     // the entry of the cache that init's result came from
+	summary   string
+	printed   []byte // a state that a failed apply printed
 }
 
-func newSession(attended context.Context, r request, emit func(run.Event)) *session {
+func newSession(attended context.Context, r request, emit func(run.Event), permit func(context.Context) error) *session {
 	masker := r.Job.masker()
 	return &session{
-		job: r.Job, grace: r.Grace, policy: r.Sandbox, attended: attended, emit: emit,
+		job: r.Job, grace: r.Grace, policy: r.Sandbox, attended: attended, emit: emit, permit: permit,
 		masker: masker, log: newTaskLog(masker, r.Job.Workspace.Outputs, emit), files: engine.Env{},
 	}
 }
@@ -82,6 +87,14 @@ func (s *session) run(ctx context.Context) Result {
 	s.log.flush()
 	maskResult(&result, s.masker)
 	return result
+}
+
+// Vacated waits until no runner is at work in a job's directory, and reports whether that came before ctx ended.
+func Vacated(ctx context.Context, dir string) bool {
+	lock := flock.New(filepath.Join(dir, runnerLock))
+	defer func() { _ = lock.Close() }()
+	locked, _ := lock.TryLockContext(ctx, 20*time.Millisecond)
+	return locked
 }
 
 // inDir runs the operation with the directory to itself.
@@ -101,10 +114,14 @@ func (s *session) inDir(ctx context.Context, result *Result) error {
 	}
 	defer func() {
 		reap()
+		s.spareCheckout()
 		_ = removeTree(s.temp)
 		_ = removeTree(s.job.secretsPath())
 	}()
 	if err := s.job.writeSecretFiles(); err != nil {
+		return err
+	}
+	if s.providers, err = s.openProviders(); err != nil {
 		return err
 	}
 	ctx, cancel := withTimeout(ctx, s.job.Workspace.Timeout)
@@ -113,7 +130,7 @@ func (s *session) inDir(ctx context.Context, result *Result) error {
 }
 
 func (s *session) operate(ctx context.Context, result *Result) (err error) {
-	if s.job.Plan == nil && (s.job.Op == OpApply || s.job.Op == OpRecover || s.job.Op == OpMigrate) {
+	if s.job.Plan == nil && slices.Contains([]Op{OpApply, OpRecover, OpMigrate, OpShow}, s.job.Op) {
 		return fmt.Errorf("a job to %s needs a plan", s.job.Op)
 	}
 	switch s.job.Op {
@@ -131,6 +148,8 @@ func (s *session) operate(ctx context.Context, result *Result) (err error) {
 			_, err = s.readOutputs(ctx)
 		}
 		return err
+	case OpShow:
+		return s.show(ctx)
 	case OpPull:
 		return s.pull(ctx, result)
 	case OpMigrate:

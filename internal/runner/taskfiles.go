@@ -23,22 +23,14 @@ const maxTaskFiles = 2 << 30
 // deletedRecord marks an archive entry that stands for a deletion.
 const deletedRecord = "TFBOT.deleted"
 
-// A snapshot describes a tree, by path. It goes by content, as a script can be quicker than the file system's clock.
-type snapshot map[string]fileEntry
-
-type fileEntry struct {
-	mode    fs.FileMode
-	size    int64
-	content string // a file's hash, or a link's target
-}
-
 // walk visits the directories, files and links under root, parents first, but none that skip names.
 func walk(ctx context.Context, root *os.Root, skip func(string) bool, visit func(string, fs.FileInfo) error) error {
-	return filepath.WalkDir(root.Name(), func(full string, entry fs.DirEntry, err error) error {
-		if err := errors.Join(err, ctx.Err()); err != nil || full == root.Name() {
+	top := filepath.Clean(root.Name())
+	return filepath.WalkDir(top, func(full string, entry fs.DirEntry, err error) error {
+		if err := errors.Join(err, ctx.Err()); err != nil || full == top {
 			return err
 		}
-		name := full[len(root.Name())+1:]
+		name := full[len(top)+1:]
 		switch {
 		case skip(name) && entry.IsDir():
 			return fs.SkipDir
@@ -53,28 +45,8 @@ func walk(ctx context.Context, root *os.Root, skip func(string) bool, visit func
 	})
 }
 
-func describe(root *os.Root, name string, info fs.FileInfo) (entry fileEntry, err error) {
-	entry.mode = info.Mode()
-	switch {
-	case info.Mode().IsRegular():
-		entry.size = info.Size()
-		entry.content, err = hashIn(root, name)
-	case !info.IsDir():
-		entry.content, err = root.Readlink(name)
-	}
-	return entry, err
-}
-
 func isGitData(name string) bool {
 	return path.Base(name) == ".git"
-}
-
-func takeSnapshot(ctx context.Context, root *os.Root) (snapshot, error) {
-	tree := snapshot{}
-	return tree, walk(ctx, root, isGitData, func(name string, info fs.FileInfo) (err error) {
-		tree[name], err = describe(root, name, info)
-		return err
-	})
 }
 
 // differences lists what is new or changed since the snapshot, and what is gone. It stops as soon as the former
@@ -83,10 +55,8 @@ func (before snapshot) differences(ctx context.Context, root *os.Root, skip func
 	missing, size := maps.Clone(before), int64(0)
 	err = walk(ctx, root, skip, func(name string, info fs.FileInfo) error {
 		delete(missing, name)
-		if old, existed := before[name]; existed && old.mode == info.Mode() && (old.size == info.Size() || !old.mode.IsRegular()) {
-			if now, err := describe(root, name, info); err != nil || now == old {
-				return err
-			}
+		if before[name] == entryOf(info) {
+			return nil
 		}
 		if size += info.Size(); size > limit {
 			return fmt.Errorf("the files that the tasks wrote are over %s, at %s; write what the apply does not need under $TMPDIR", humanize.IBytes(uint64(limit)), name)
@@ -95,7 +65,7 @@ func (before snapshot) differences(ctx context.Context, root *os.Root, skip func
 		return nil
 	})
 	for _, name := range slices.Sorted(maps.Keys(missing)) {
-		if _, withParent := missing[path.Dir(name)]; !withParent {
+		if _, withParent := missing[path.Dir(name)]; !withParent && !skip(name) {
 			deleted = append(deleted, name)
 		}
 	}

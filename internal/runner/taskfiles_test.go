@@ -65,11 +65,42 @@ func TestTaskFilesRebuildAnyTree(t *testing.T) {
 		var archive bytes.Buffer
 		require.NoError(rt, before.pack(t.Context(), planned, isGitData, maxTaskFiles, &archive))
 		require.NoError(rt, unpack(t.Context(), restored, &archive))
-		want, err := takeSnapshot(t.Context(), planned)
+		assert.Equal(rt, contentOf(t, planned), contentOf(t, restored))
+	})
+}
+
+func contentOf(t *testing.T, root *os.Root) map[string]string {
+	content := map[string]string{}
+	require.NoError(t, walk(t.Context(), root, isGitData, func(name string, info fs.FileInfo) error {
+		text, err := root.Readlink(name)
+		if err != nil {
+			data, _ := root.ReadFile(name)
+			text = string(data)
+		}
+		content[name] = info.Mode().String() + text
+		return nil
+	}))
+	return content
+}
+
+func TestASpareCheckoutHasNothingThatATaskWrote(t *testing.T) {
+	require.NoError(t, flag.Set("rapid.seed", "1"))
+	rapid.Check(t, func(rt *rapid.T) {
+		work := tempRoot(t)
+		require.NoError(rt, work.Mkdir(repoDir, 0o755))
+		repo, err := work.OpenRoot(repoDir)
 		require.NoError(rt, err)
-		got, err := takeSnapshot(t.Context(), restored)
+		defer func() { _ = repo.Close() }()
+		editTree(repo, edits.Draw(rt, "committed"))
+		committed := contentOf(t, repo)
+		before, err := takeSnapshot(t.Context(), work)
 		require.NoError(rt, err)
-		assert.Equal(rt, want, got)
+		written := edits.Draw(rt, "written")
+		editTree(repo, written)
+		require.NoError(rt, before.strip(work.Name()))
+		if assert.Subset(rt, committed, contentOf(t, repo)); len(written) == 0 {
+			assert.Equal(rt, committed, contentOf(t, repo))
+		}
 	})
 }
 

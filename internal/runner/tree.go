@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"tfbot/internal/engine"
@@ -39,7 +40,15 @@ func (s *session) loadCarried() error {
 	if err != nil {
 		return err
 	}
-	return gob.NewDecoder(bytes.NewReader(data)).Decode(&s.carried)
+	err = gob.NewDecoder(bytes.NewReader(data)).Decode(&s.carried)
+	for _, names := range [][]string{s.carried.VarFiles, s.carried.BackendFiles} {
+		for i, name := range names {
+			if rest, generated := strings.CutPrefix(name, s.job.Plan.Dir+"/"); generated {
+				names[i] = filepath.Join(s.job.Dir, rest)
+			}
+		}
+	}
+	return err
 }
 
 // generate writes a file for the engine outside the checkout, and returns its absolute path.
@@ -48,7 +57,16 @@ func (s *session) generate(name string, data []byte) (string, error) {
 	return s.workPath(name), place(s.work, name, 0o600, bytes.NewReader(data))
 }
 
-// checkOut replaces the work tree with a fresh checkout.
+// readInput reads a file that was generated, or is named from the module's directory.
+func (s *session) readInput(name string) ([]byte, error) {
+	inWork, generated := strings.CutPrefix(name, s.workPath("")+"/")
+	if !generated {
+		inWork = path.Join(repoDir, s.carried.Module) + "/" + name
+	}
+	return fs.ReadFile(taskFS{s.work}, inWork)
+}
+
+// checkOut replaces the work tree with a clean checkout.
 func (s *session) checkOut(ctx context.Context) error {
 	err := errors.Join(
 		removeTree(s.scratchPath("")), removeTree(s.workPath("")),
@@ -63,6 +81,9 @@ func (s *session) checkOut(ctx context.Context) error {
 	}
 	env := s.ownFetchEnv()
 	err = inProcessEnv(env, func() error {
+		if s.takeSpare(ctx, env) {
+			return nil
+		}
 		return git.Checkout(ctx, s.job.Mirror, s.job.Commit, s.workPath(repoDir), remote, env.List(), s.log)
 	})
 	if err != nil {
@@ -130,6 +151,11 @@ func (s *session) restoreTree(ctx context.Context) error {
 func (s *session) restoreProviders(ctx context.Context) error {
 	if len(s.job.Plan.Providers) == 0 || s.scripted(run.Init) {
 		return nil
+	}
+	if s.installsAsOperator() {
+		if linked, err := s.linkLocked(ctx, func(string) bool { return true }); err != nil || len(linked) == len(s.job.Plan.Providers) {
+			return err
+		}
 	}
 	// Told to leave the backend alone, OpenTofu still reads the state, but does not decrypt it.
 	if module, err := s.inspect(); err == nil && s.engine.Name == engine.Tofu && (module.Encrypted || s.env()["TF_ENCRYPTION"] != "") {

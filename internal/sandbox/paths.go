@@ -32,7 +32,7 @@ type grant struct {
 
 func (p Policy) grants() []grant {
 	private := resolve(p.Private)
-	c := carver{closed: slices.Concat(private, p.Unshared, Unshared())}
+	c := carver{closed: slices.Concat(private, p.Unshared)}
 	for _, path := range private {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			c.unlisted = append(c.unlisted, path)

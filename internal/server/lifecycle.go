@@ -35,6 +35,27 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	if err := s.awaitApp(ctx); err != nil || s.app == nil {
 		return err
 	}
+	if s.settings.Role != RoleWeb {
+		return s.work(ctx, served)
+	}
+	s.announce(ctx)
+	defer s.ready.Store(false)
+	select {
+	case <-ctx.Done():
+	case err = <-served:
+	}
+	return err
+}
+
+func (s *Server) announce(ctx context.Context) {
+	s.ready.Store(true)
+	s.log.InfoContext(ctx, "ready", "listen", s.listener.Addr().String(), "role", s.settings.Role, "workers", s.settings.Workers,
+		"repos", s.settings.AllowedRepos, "plan_only", s.settings.PlanOnly)
+}
+
+// work runs the jobs and the chores until ctx ends, or serving does.
+func (s *Server) work(ctx context.Context, served <-chan error) error {
+	lasting := context.WithoutCancel(ctx)
 	if err := workflow.Restarted(ctx, s.store, time.Now()); err != nil {
 		return err
 	}
@@ -66,8 +87,7 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	}
 	// A push right after the very first start is not to be adopted as old.
 	awaitIdle(ctx, workers, startPatience, run.JobDecide)
-	s.ready.Store(true)
-	s.log.InfoContext(ctx, "ready", "listen", s.listener.Addr().String(), "workers", s.settings.Workers, "repos", s.settings.AllowedRepos, "plan_only", s.settings.PlanOnly)
+	s.announce(ctx)
 	if _, err := engine.Find("", engine.Env{"PATH": os.Getenv("PATH")}); err != nil {
 		s.log.WarnContext(ctx, "every plan will fail", "error", err)
 	}
@@ -76,13 +96,13 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	case <-ctx.Done():
 	case err = <-served:
 	case <-workers.Done():
-		err = errors.New("another server has taken over the database")
+		err = errors.New("another process has taken over the database")
 	}
 	s.ready.Store(false)
 	stopChores()
 	s.log.InfoContext(lasting, "stopping: waiting for running applies")
 	s.executor.Drain()
-	// What is not reported now is reported at the next start.
+	// What is not reported now is left to another replica, or to the next start.
 	awaitIdle(lasting, workers, 5*time.Second, run.JobDecide, run.JobReport)
 	return errors.Join(err, workers.Stop(lasting))
 }

@@ -27,24 +27,38 @@ func (s *Server) routeSetup() error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", healthy)
 	mux.HandleFunc("GET /readyz", healthy)
-	mux.Handle("/", web.Setup(web.SetupOptions{Store: s.store, GitHub: site, Site: s.site(), Ready: s.ready.Load, Log: s.log}))
+	if s.settings.Role != RoleWorker {
+		mux.Handle("/", web.Setup(web.SetupOptions{Store: s.store, GitHub: site, Site: s.site(), Ready: s.ready.Load, Log: s.log}))
+	}
 	s.routes.Store(mux)
 	return nil
 }
 
 func (s *Server) routeAll(allowed func(run.Repo) bool, metrics http.Handler) error {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", healthy)
+	mux.HandleFunc("GET /readyz", s.readiness)
+	mux.Handle("GET /metrics", metrics)
+	if s.settings.Role != RoleWeb {
+		mux.Handle(state.RunPrefix, s.states)
+	}
+	if s.settings.Role != RoleWorker {
+		if err := s.routePublic(mux, allowed); err != nil {
+			return err
+		}
+	}
+	s.routes.Store(mux)
+	return nil
+}
+
+func (s *Server) routePublic(mux *http.ServeMux, allowed func(run.Repo) bool) error {
 	hooks, err := webhook.NewHandler(s.registered.WebhookSecret, allowed, s.store, s.log)
 	if err != nil {
 		return err
 	}
 	records := board.Board{Store: s.store, GitHub: s.app.URL(), Site: s.site()}
-	mux := http.NewServeMux()
 	mux.Handle("/webhook", hooks)
-	mux.Handle(state.RunPrefix, s.states)
 	mux.Handle(state.PeoplePrefix, s.states)
-	mux.HandleFunc("GET /healthz", healthy)
-	mux.HandleFunc("GET /readyz", s.readiness)
-	mux.Handle("GET /metrics", metrics)
 	mux.Handle(api.Prefix+"/", api.Handler(records, s.log))
 	mux.Handle("/", web.Dashboard(web.Options{
 		Board: records, App: s.app, ClientID: s.registered.ClientID, ClientSecret: s.registered.ClientSecret,
@@ -53,7 +67,6 @@ func (s *Server) routeAll(allowed func(run.Repo) bool, metrics http.Handler) err
 	if s.issuer != nil {
 		s.issuer.Mount(mux)
 	}
-	s.routes.Store(mux)
 	return nil
 }
 

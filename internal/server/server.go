@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -32,6 +31,7 @@ type Server struct {
 	settings Settings
 	log      *slog.Logger
 	dataDir  string
+	workDir  string
 	operator *operator.File
 	process  runner.Process
 	store    *store.Store
@@ -74,10 +74,16 @@ func New(ctx context.Context, settings Settings, dataDir string, open Storage, l
 	if s.dataDir, err = prepare(dataDir); err != nil {
 		return nil, fmt.Errorf("TFBOT_DATA_DIR: %w", err)
 	}
-	if s.process, err = newRunner(ctx, settings.SandboxSettings, settings.StopGrace, s.private(), log); err != nil {
+	if _, err := settings.Examine(); err != nil && settings.Role != RoleWeb {
 		return nil, err
 	}
 	if s.store, err = open(ctx); err != nil {
+		return nil, err
+	}
+	if settings.Role != RoleAll && !s.store.Shared() {
+		return nil, errors.New("TFBOT_ROLE needs PostgreSQL, in TFBOT_DATABASE_URL: with SQLite, one server does everything")
+	}
+	if err := s.prepareRuns(ctx); err != nil {
 		return nil, err
 	}
 	if s.listener == nil {
@@ -100,23 +106,11 @@ const googleAccount = "GOOGLE_APPLICATION_CREDENTIALS"
 
 // private lists what no task may read.
 func (s *Server) private() []string {
-	paths := append(s.operator.SecretFiles(), s.dataDir, s.settings.PrivateKeyFile, s.settings.Config)
+	paths := append(s.operator.SecretFiles(), s.dataDir, s.workDir, s.settings.PrivateKeyFile, s.settings.Config)
 	if s.operator.UsesIAP() {
 		paths = append(paths, os.Getenv(googleAccount))
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
-}
-
-// prepare makes the data directory, and returns its one true path: a saved plan applies only at the path where it was made.
-func prepare(dataDir string) (string, error) {
-	dir, err := filepath.Abs(dataDir)
-	if err != nil {
-		return "", err
-	}
-	if err := os.MkdirAll(filepath.Join(dir, "work"), 0o700); err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(dir)
 }
 
 // URL is where this machine reaches the server.

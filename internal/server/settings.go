@@ -44,6 +44,9 @@ type Settings struct {
 
 	SandboxSettings
 
+	Role    Role   `env:"TFBOT_ROLE" default:"all" placeholder:"ROLE" help:"What this replica does: web (webhooks, the dashboard and the API), worker (everything else) or all."`
+	WorkDir string `env:"TFBOT_WORK_DIR" placeholder:"DIR" help:"Where runs get their directories: the same path on every replica. Default: the data directory or, with PostgreSQL, /var/tmp."`
+
 	Workers  int      `env:"TFBOT_WORKERS" placeholder:"N" help:"Runs at once. Default: twice the cores, and at least 4."`
 	TaskEnv  []string `env:"TFBOT_TASK_ENV" placeholder:"GLOB" help:"The server's variables that tasks get. Their values are masked in output."`
 	Unmasked []string `env:"TFBOT_UNMASKED" default:"*_REGION,*_ZONE,*_LOCATION,*_PROJECT,AWS_PROFILE,ARM_USE_*,ARM_ENVIRONMENT,TF_LOG" placeholder:"GLOB" help:"Those of them that are not masked."`
@@ -55,6 +58,16 @@ type Settings struct {
 	Listener net.Listener `kong:"-"` // in place of Listen
 	Out      io.Writer    `kong:"-"` // where the setup link is printed
 }
+
+// Role is the part of the work that a replica does. An empty one is RoleAll.
+type Role string
+
+// The roles.
+const (
+	RoleAll    Role = "all"
+	RoleWeb    Role = "web"
+	RoleWorker Role = "worker"
+)
 
 // namesApp reports whether the App comes from the settings, and not from the setup page.
 func (s *Settings) namesApp() bool {
@@ -109,6 +122,8 @@ func (s *Settings) Check() error {
 	for _, name := range s.Operators {
 		need(operatorName.MatchString(name), "TFBOT_OPERATORS", fmt.Sprintf("needs logins and ORG/TEAMs, not %q", name))
 	}
+	s.Role = cmp.Or(Role(strings.ToLower(strings.TrimSpace(string(s.Role)))), RoleAll)
+	need(s.Role == RoleAll || s.Role == RoleWeb || s.Role == RoleWorker, "TFBOT_ROLE", fmt.Sprintf("must be all, web or worker, not %q", s.Role))
 	need(s.Workers >= 0, "TFBOT_WORKERS", "must be at least 1")
 	need(s.StopGrace > 0, "TFBOT_STOP_GRACE", "must be more than 0")
 	need(s.Catchup >= time.Second, "TFBOT_CATCHUP", "must be at least 1s")

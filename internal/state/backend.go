@@ -5,6 +5,7 @@ package state
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -158,7 +159,9 @@ func (b *Backend) post(r *http.Request, c caller) error {
 	// A state that has arrived is saved even if Terraform does not live to hear of it.
 	ctx := context.WithoutCancel(r.Context())
 	if err := requireLock(ctx, b.store, c, lockID); err != nil {
-		return err
+		if late, lateErr := b.isLate(ctx, c); !late {
+			return cmp.Or(lateErr, err)
+		}
 	}
 	body := newCheckedBody(r)
 	file, err := receive(ctx, b.store, body)
@@ -169,7 +172,7 @@ func (b *Backend) post(r *http.Request, c caller) error {
 	if err := body.verify(); err != nil {
 		return err
 	}
-	return b.update(ctx, c, func(tx *store.Tx) error {
+	err = b.update(ctx, c, func(tx *store.Tx) error {
 		if err := requireLock(ctx, tx, c, lockID); err != nil {
 			return err
 		}
@@ -180,6 +183,10 @@ func (b *Backend) post(r *http.Request, c caller) error {
 		_, err := file.save(ctx, tx, version, force)
 		return err
 	})
+	if errors.Is(err, errBadToken) {
+		return b.keepLate(ctx, c, file)
+	}
+	return err
 }
 
 // update runs fn only if the token is still good, since it may have ceased to be while the body arrived.

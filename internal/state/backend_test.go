@@ -176,9 +176,17 @@ func TestTokens(t *testing.T) {
 		apply.setRun(run.Applying, 2) // its server died, and Terraform is still saving
 		apply.do("POST", "?ID=x", stateFile("l", 1, "a"), 200)
 		ends := readerFunc(func([]byte) (int, error) { apply.setRun(run.Interrupted, 2); return 0, io.EOF })
-		apply.send(apply.request("POST", "?ID=x", io.MultiReader(strings.NewReader(stateFile("l", 2, "b")), ends)), 401)
+		apply.send(apply.request("POST", "?ID=x", io.MultiReader(strings.NewReader(stateFile("l", 2, "b")), ends)), 409)
+		apply.do("POST", "?ID=lost", stateFile("l", 3, "c"), 409)
+		apply.do("POST", "?ID=lost", stateFile("l", 3, "c"), 409)
 		apply.do("GET", "", "", 401)
-		assert.Equal(t, 1, versionCount(t, s))
+		assert.Equal(t, 3, versionCount(t, s), "what came too late is kept")
+		current, err := s.LatestState(t.Context(), "kept:one")
+		require.NoError(t, err)
+		assert.EqualValues(t, 1, current.Serial, "but is not current")
+
+		apply.setRun(run.Applied, 1)
+		apply.do("POST", "?ID=x", stateFile("l", 4, "d"), 401)
 	})
 }
 

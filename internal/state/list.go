@@ -29,6 +29,7 @@ type Version struct {
 	Holder   string    `json:"holder,omitempty"`
 	Restores int64     `json:"restores,omitempty"`
 	Forced   bool      `json:"forced,omitempty"`
+	Recovery bool      `json:"recovery,omitempty"` // it was never current
 }
 
 // Author says in a few words who or what saved it.
@@ -37,6 +38,8 @@ func (v Version) Author() string {
 	switch {
 	case v.Restores != 0:
 		return fmt.Sprint("rollback to ", v.Restores)
+	case v.Recovery:
+		return "recovery, from run " + v.Run
 	case v.Run != "":
 		by = "run " + v.Run
 	case v.Holder != "":
@@ -49,7 +52,7 @@ func (v Version) Author() string {
 }
 
 func describeVersion(v store.StateVersion) Version {
-	return Version{v.Number, v.CreatedAt.UTC(), v.Serial, v.Lineage, v.Size, v.Run, v.Holder, v.Restores, v.Forced}
+	return Version{v.Number, v.CreatedAt.UTC(), v.Serial, v.Lineage, v.Size, v.Run, v.Holder, v.Restores, v.Forced, v.Recovery}
 }
 
 // History lists the saved versions of the workspace's state, oldest first. There is at least one.

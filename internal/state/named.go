@@ -148,7 +148,7 @@ func (ws Workspace) Pull(ctx context.Context, s *store.Store, number int, w io.W
 	if err != nil {
 		return err
 	}
-	version, err := ws.numbered(versions, cmp.Or(number, len(versions)))
+	version, err := ws.numbered(versions, cmp.Or(number, int(currentOf(versions).Number)))
 	if err != nil {
 		return err
 	}

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
+	"tfbot/internal/run"
 	"tfbot/internal/store"
 )
 
@@ -31,8 +33,9 @@ func (ws Workspace) Rollback(ctx context.Context, s *store.Store, number int) (a
 	for _, version := range versions {
 		highest = max(highest, version.Serial)
 	}
+	current := currentOf(versions)
 	switch {
-	case number == len(versions):
+	case old.Number == current.Number:
 		return added, fmt.Errorf("version %d of %q is the current one already", number, name.Name)
 	case highest == math.MaxUint64:
 		return added, fmt.Errorf("no serial is higher than %d; %s", highest, pushInstead(old))
@@ -46,9 +49,9 @@ func (ws Workspace) Rollback(ctx context.Context, s *store.Store, number int) (a
 		if err := errors.Join(requireIdle(ctx, tx, name.State), requireInPlace(ctx, tx, repo.ID, name.State)); err != nil {
 			return err
 		}
-		if latest, err := tx.LatestState(ctx, name.State); err != nil {
+		if latest, err := tx.LatestState(ctx, name.State); err != nil && !errors.Is(err, run.ErrNotFound) {
 			return err
-		} else if latest.Number != int64(len(versions)) {
+		} else if latest.Number != current.Number {
 			return fmt.Errorf("the state of %q: %w; look at its history again", name.Name, store.ErrConflict)
 		}
 		// Forced, as going back past a forced push brings the old lineage back too.
@@ -59,6 +62,16 @@ func (ws Workspace) Rollback(ctx context.Context, s *store.Store, number int) (a
 		return err
 	})
 	return added, err
+}
+
+// currentOf is zero if all are for recovery.
+func currentOf(versions []store.StateVersion) store.StateVersion {
+	for _, version := range slices.Backward(versions) {
+		if !version.Recovery {
+			return version
+		}
+	}
+	return store.StateVersion{}
 }
 
 func pushInstead(old store.StateVersion) string {

@@ -60,8 +60,12 @@ func (f *incoming) save(ctx context.Context, tx *store.Tx, version store.StateVe
 			return false, unsafe
 		}
 	}
+	return true, tx.AddStateVersion(ctx, f.describe(version), f.draft)
+}
+
+func (f summary) describe(version store.StateVersion) store.StateVersion {
 	version.Serial, version.Lineage, version.Hash, version.Outputs, version.Size = f.serial, f.lineage, f.hash, f.outputs, f.size
-	return true, tx.AddStateVersion(ctx, version, f.draft)
+	return version
 }
 
 // Pull writes a state's current version. It returns run.ErrNotFound if none was ever saved.

@@ -68,6 +68,27 @@ func (tx *Tx) publish(ctx context.Context, key string, d *Draft) (err error) {
 	return tx.put(ctx, `UPDATE blobs SET doc = $1, key = $3, folder = $4 WHERE id = $2`, m, d.id, key, path.Dir(key))
 }
 
+// PutBlobs is PutBlob for several at once: all or none.
+func (s *Store) PutBlobs(ctx context.Context, blobs map[string]io.Reader) error {
+	drafts := map[string]*Draft{}
+	for key, r := range blobs {
+		draft, err := s.DraftBlob(ctx, r)
+		if err != nil {
+			return fmt.Errorf("store %s: %w", key, err)
+		}
+		defer draft.Discard(ctx)
+		drafts[key] = draft
+	}
+	return s.Update(ctx, func(tx *Tx) error {
+		for key, draft := range drafts {
+			if err := tx.publish(ctx, key, draft); err != nil {
+				return fmt.Errorf("store %s: %w", key, err)
+			}
+		}
+		return nil
+	})
+}
+
 // PutBlob stores all of r under key. If it fails, what was there before is untouched.
 func (s *Store) PutBlob(ctx context.Context, key string, r io.Reader) error {
 	return s.putBlob(ctx, key, r, true)

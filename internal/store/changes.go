@@ -45,6 +45,14 @@ func (tx *Tx) AddNotice(ctx context.Context, n run.Notice) error {
 		ON CONFLICT (id) DO NOTHING`, n, n.ID, n.Subject.Key(), tx.millis())
 }
 
+// Notify is AddNotice, and asks for the report that posts it.
+func (tx *Tx) Notify(ctx context.Context, n run.Notice) error {
+	if err := tx.AddNotice(ctx, n); err != nil {
+		return err
+	}
+	return tx.Enqueue(ctx, run.ReportJob(n.Subject))
+}
+
 // FinishNotice records that a notice is on GitHub.
 func (tx *Tx) FinishNotice(ctx context.Context, id string) error {
 	return tx.exec(ctx, `UPDATE notices SET pending = FALSE WHERE id = $1`, id)

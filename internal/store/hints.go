@@ -38,6 +38,11 @@ func (r reads) PendingHints(ctx context.Context, repo int64) ([]run.Hint, error)
 	return docs[run.Hint](ctx, r.session, `SELECT doc FROM hints WHERE repo = $1 AND pending ORDER BY seq`, repo)
 }
 
+// CountPendingHints counts, in all repositories, the unfinished hints whose keys have a prefix.
+func (r reads) CountPendingHints(ctx context.Context, prefix string) (int, error) {
+	return value[int](ctx, r.session, `SELECT COUNT(*) FROM hints WHERE pending AND key LIKE $1`, prefix+"%")
+}
+
 // HintPending reports whether a hint is yet to be acted on.
 func (r reads) HintPending(ctx context.Context, key string) (bool, error) {
 	return value[bool](ctx, r.session, `SELECT pending FROM hints WHERE key = $1`, key)

@@ -12,6 +12,8 @@ const (
 	writeLock   lockName = "write"
 	migrateLock lockName = "migrate"
 	serverLock  lockName = "server"
+	// workerLock is serverLock, but replicas on PostgreSQL share it.
+	workerLock lockName = "worker"
 )
 
 // hold is a lock that was taken.

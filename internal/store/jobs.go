@@ -79,8 +79,11 @@ func (tx *Tx) Enqueue(ctx context.Context, job run.Job) error {
 	return tx.putJob(ctx, *row)
 }
 
-// issue stores a job with a new ticket.
+// issue stores a job with a new ticket, in place of any that it had.
 func (tx *Tx) issue(ctx context.Context, row jobRow) error {
+	if row.ticket != 0 {
+		_ = tx.deleteTicket(ctx, row.ticket) // a failure breaks the transaction
+	}
 	if tx.broken != nil {
 		return tx.broken
 	}
@@ -101,7 +104,10 @@ func (tx *Tx) putJob(ctx context.Context, row jobRow) error {
 		string(row.Kind), row.Key, row.Priority, row.asked, row.ticket, row.resting, row.failures)
 }
 
-func (tx *Tx) deleteJob(ctx context.Context, job run.Job) error {
+func (tx *Tx) deleteJob(ctx context.Context, job jobRow) error {
+	if err := tx.deleteTicket(ctx, job.ticket); err != nil {
+		return err
+	}
 	return tx.exec(ctx, `DELETE FROM jobs WHERE kind = $1 AND key = $2`, string(job.Kind), job.Key)
 }
 
@@ -120,6 +126,7 @@ func (tx *Tx) reissueAll(ctx context.Context) error {
 		return err
 	}
 	for _, row := range all {
+		row.ticket = 0 // its number may be given out again
 		if err := tx.issue(ctx, row); err != nil {
 			return err
 		}
@@ -147,9 +154,6 @@ func (s *Store) TakeJob(ctx context.Context, job run.Job) error {
 		if row == nil {
 			return fmt.Errorf("%s job %s: %w", job.Kind, job.Key, run.ErrNotFound)
 		}
-		if err := tx.deleteTicket(ctx, row.ticket); err != nil {
-			return err
-		}
-		return tx.deleteJob(ctx, job)
+		return tx.deleteJob(ctx, *row)
 	})
 }

@@ -62,5 +62,5 @@ type Load struct {
 func (r reads) Loads(ctx context.Context) ([]Load, error) {
 	return rows(ctx, r.session, func(l *Load) []any { return []any{&l.Kind, &l.Waiting, &l.Running} },
 		`SELECT jobs.kind, COUNT(*) - COUNT(river_job.id), COUNT(river_job.id) FROM jobs
-		LEFT JOIN river_job ON river_job.id = jobs.ticket AND river_job.state = 'running' GROUP BY jobs.kind`)
+		LEFT JOIN river_job ON river_job.id = jobs.ticket AND river_job.state = 'running' AND NOT jobs.resting GROUP BY jobs.kind`)
 }

@@ -5,10 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"slices"
 	"strings"
 	"time"
 
+	"tfbot/internal/run"
+
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 )
@@ -37,13 +41,52 @@ func openPostgres(ctx context.Context, opts Options) (database, error) {
 		if err != nil {
 			return nil, fmt.Errorf("database: %w", err)
 		}
-		var ok bool
-		if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1)`, advisoryKey(name)).Scan(&ok); !ok {
+		ok, query := false, `SELECT pg_try_advisory_lock($1)`
+		if name == workerLock {
+			name, query = serverLock, `SELECT pg_try_advisory_lock_shared($1)`
+		}
+		if err := conn.QueryRow(ctx, query, advisoryKey(name)).Scan(&ok); !ok {
 			return nil, errors.Join(err, conn.Close(ctx))
 		}
 		return sessionHold{conn}, nil
 	}
-	return database{reader: pool, writer: pool, postgres: true, river: riverdatabasesql.New(pool), lock: lock}, nil
+	listen := func(ctx context.Context, hear func(run.JobKind)) error { return listenPostgres(ctx, config, hear) }
+	return database{reader: pool, writer: pool, postgres: true, river: riverdatabasesql.New(pool), lock: lock, listen: listen}, nil
+}
+
+// jobsChannel carries the kind of each job that is enqueued.
+const jobsChannel = "tfbot_jobs"
+
+func listenPostgres(ctx context.Context, config *pgx.ConnConfig, hear func(run.JobKind)) error {
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = sessionHold{conn}.release() }()
+	for _, err = conn.Exec(ctx, `LISTEN `+jobsChannel); err == nil; {
+		var news *pgconn.Notification
+		if news, err = conn.WaitForNotification(ctx); err == nil {
+			hear(run.JobKind(news.Payload))
+		}
+	}
+	return err
+}
+
+// takeTurn waits for the other replicas' writes. PostgreSQL ends a transaction whose replica falls silent, as that
+// would hold them all up.
+func (tx *Tx) takeTurn(ctx context.Context) error {
+	err := tx.exec(ctx, `SELECT set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE),
+		pg_advisory_xact_lock($1)`, advisoryKey(writeLock))
+	if err != nil {
+		return err
+	}
+	return tx.checkFence(ctx)
+}
+
+func (tx *Tx) announce(ctx context.Context) {
+	for _, kind := range slices.Compact(slices.Sorted(slices.Values(tx.wake))) {
+		_ = tx.exec(ctx, `SELECT pg_notify($1, $2)`, jobsChannel, string(kind)) // a failure breaks the transaction
+	}
 }
 
 func advisoryKey(name lockName) int64 {

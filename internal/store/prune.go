@@ -44,7 +44,8 @@ func (s *Store) pruneRecords(ctx context.Context, before time.Time) error {
 		s.deleteInBatches(ctx, "notices", "id", `NOT pending AND created_at < $1 AND (
 			NOT EXISTS (SELECT 1 FROM changes WHERE changes.subject = old.subject AND active) OR
 			EXISTS (SELECT 1 FROM notices newer WHERE newer.subject = old.subject AND newer.seq > old.seq))`, before.UnixMilli()),
-		s.deleteInBatches(ctx, "state_tokens", "hash", `NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = old.run AND active)`),
+		// An apply that was given up may yet send its state.
+		s.deleteInBatches(ctx, "state_tokens", "hash", `NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = old.run AND (active OR applied AND ended_at >= $1))`, before.UnixMilli()),
 		s.deleteInBatches(ctx, "personal_tokens", "hash", `expires_at < $1`, s.now().Add(-tokenMemory).UnixMilli()),
 		s.deleteInBatches(ctx, "api_tokens", "hash", `expires_at < $1`, s.now().Add(-tokenMemory).UnixMilli()),
 		s.deleteInBatches(ctx, "logins", "hash", `expires_at < $1`, s.now().UnixMilli()),
@@ -144,7 +145,7 @@ func (tx *Tx) neededRuns(ctx context.Context) (runSet, error) {
 		}
 	}
 	for _, r := range active {
-		needed.add(r.ID, r.PinTo, r.Fallback)
+		needed.add(r.ID, r.PinTo, r.Fallback, r.Compare)
 		for _, source := range r.Sources {
 			needed.add(source.Plan)
 		}

@@ -43,6 +43,11 @@ func (r reads) ActiveRuns(ctx context.Context) ([]*run.Run, error) {
 	return docs[*run.Run](ctx, r.session, `SELECT doc FROM runs WHERE active ORDER BY seq`)
 }
 
+// Backlog counts a subject's active runs of one epoch.
+func (r reads) Backlog(ctx context.Context, subject run.Subject, epoch int) (int, error) {
+	return value[int](ctx, r.session, `SELECT COUNT(*) FROM runs WHERE subject = $1 AND epoch = $2 AND active`, subject.Key(), epoch)
+}
+
 // RunsWith lists the runs that have an artifact, oldest first.
 func (r reads) RunsWith(ctx context.Context, artifact run.Artifact) ([]*run.Run, error) {
 	return docs[*run.Run](ctx, r.session, `SELECT runs.doc FROM runs JOIN blobs ON blobs.key = `+artifactKey(artifact)+` ORDER BY runs.seq`)

@@ -54,6 +54,9 @@ func openSQLite(_ context.Context, opts Options) (database, error) {
 	}
 	reader.SetConnMaxIdleTime(time.Minute) // each connection has a page cache of its own
 	lock := func(_ context.Context, name lockName) (hold, error) {
+		if name == workerLock {
+			name = serverLock
+		}
 		file := flock.New(path+"."+string(name)+".lock", flock.SetPermissions(0o600))
 		if ok, err := file.TryLock(); !ok {
 			return nil, err

@@ -57,6 +57,7 @@ type StateVersion struct {
 	Holder    string    `json:"holder,omitempty"`   // or the holder of the token that did; with neither, the operator
 	Restores  int64     `json:"restores,omitempty"` // the version that a rollback brought back
 	Forced    bool      `json:"forced,omitempty"`   // it does not follow from the version before
+	Recovery  bool      `json:"recovery,omitempty"` // it came after its run was given up, so it was never current
 	CreatedAt time.Time `json:"createdAt"`
 }
 
@@ -68,7 +69,7 @@ func (v StateVersion) Blob() string {
 // LatestState returns a state's current version.
 func (r reads) LatestState(ctx context.Context, state string) (StateVersion, error) {
 	return doc[StateVersion](ctx, r.session, "state "+state,
-		`SELECT doc FROM state_versions WHERE state = $1 ORDER BY number DESC LIMIT 1`, state)
+		`SELECT doc FROM state_versions WHERE state = $1 AND NOT recovery ORDER BY number DESC LIMIT 1`, state)
 }
 
 // StateVersions lists every version of a state, oldest first.
@@ -76,7 +77,7 @@ func (r reads) StateVersions(ctx context.Context, state string) ([]StateVersion,
 	return docs[StateVersion](ctx, r.session, `SELECT doc FROM state_versions WHERE state = $1 ORDER BY number`, state)
 }
 
-// AddStateVersion makes file the state's current version. It sets Number and CreatedAt.
+// AddStateVersion makes file the state's current version, unless it is for Recovery. It sets Number and CreatedAt.
 func (tx *Tx) AddStateVersion(ctx context.Context, v StateVersion, file *Draft) error {
 	last, err := value[int64](ctx, tx.session, `SELECT COALESCE(MAX(number), 0) FROM state_versions WHERE state = $1`, v.State)
 	if err != nil {
@@ -86,7 +87,7 @@ func (tx *Tx) AddStateVersion(ctx context.Context, v StateVersion, file *Draft) 
 	if err := tx.publish(ctx, v.Blob(), file); err != nil {
 		return err
 	}
-	return tx.put(ctx, `INSERT INTO state_versions (doc, state, number) VALUES ($1, $2, $3)`, v, v.State, v.Number)
+	return tx.put(ctx, `INSERT INTO state_versions (doc, state, number, recovery) VALUES ($1, $2, $3, $4)`, v, v.State, v.Number, v.Recovery)
 }
 
 // StateLock is Terraform's lock on a kept state.

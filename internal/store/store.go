@@ -38,7 +38,7 @@ type Options struct {
 
 	NoSync     bool          // for tests: SQLite does not wait for the disk
 	MaxPages   int           // for tests: SQLite acts as if the disk were full at this many pages
-	CheckEvery time.Duration // for tests: how often workers check their hold and look for lost jobs
+	CheckEvery time.Duration // for tests: how often workers show that they are alive, and look for lost jobs
 }
 
 // database is what differs between SQLite and PostgreSQL.
@@ -48,6 +48,8 @@ type database struct {
 	river          riverdriver.Driver[*sql.Tx]
 	// lock takes a lock that ends with this process, or returns nil if another has it.
 	lock func(context.Context, lockName) (hold, error)
+	// listen, unless it is nil, tells of the jobs that other processes enqueue, until it fails.
+	listen func(context.Context, func(run.JobKind)) error
 }
 
 // Store is an open database. It is safe for concurrent use.
@@ -111,6 +113,11 @@ func (s *Store) Ping(ctx context.Context) error {
 	return err
 }
 
+// Shared reports whether several servers can work on the database.
+func (s *Store) Shared() bool {
+	return s.db.postgres
+}
+
 // Now is the time by the store's clock.
 func (s *Store) Now() time.Time {
 	return s.now()
@@ -127,7 +134,8 @@ type Tx struct {
 }
 
 // Update runs fn once, in a transaction that is committed if fn returns nil. Other writes wait meanwhile, so fn
-// should do no other I/O, and must not call a method of Store that writes.
+// should do no other I/O, and must not call a method of Store that writes. Under a Handler's context, it returns
+// run.ErrLeaseLost once the job has gone to another replica.
 func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -146,12 +154,15 @@ func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 	defer func() { _ = sqlTx.Rollback() }()
 	tx := &Tx{reads: reads{&session{conn: sqlTx, keys: s.keys, atomic: true}}, store: s, sql: sqlTx}
 	if s.db.postgres {
-		if err := tx.exec(ctx, `SELECT pg_advisory_xact_lock($1)`, advisoryKey(writeLock)); err != nil {
+		if err := tx.takeTurn(ctx); err != nil {
 			return err
 		}
 	}
 	if err := fn(tx); err != nil {
 		return err
+	}
+	if s.db.postgres {
+		tx.announce(ctx)
 	}
 	if tx.broken != nil {
 		return tx.broken

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -166,7 +165,7 @@ func TestTheHoldOnPostgresOutlivesItsConnection(t *testing.T) {
 			s.Exec(t, `SELECT pg_terminate_backend(pid, 10000) FROM `+holds+` AND pid <> pg_backend_pid()`)
 			require.Eventually(t, func() bool { return s.Count(t, holds) == 1 }, patience, time.Millisecond)
 		}
-		_, err := storetest.Open(t, opts).Work(t.Context(), 1, map[run.JobKind]store.Handler{run.JobExecute: nil}, slog.Default())
+		_, err := store.RotateKey(t.Context(), opts, store.GenerateKey())
 		require.ErrorIs(t, err, store.ErrInUse)
 		enqueue(t, s, execute("a", 1))
 		c.expect("a").returns(nil)

@@ -39,7 +39,7 @@ func (w *Workers) work(_ context.Context, t *river.Job[ticket]) error {
 	if w.store.Waited != nil {
 		w.store.Waited(job.Kind, max(time.Since(t.CreatedAt), 0))
 	}
-	outcome := w.call(job)
+	outcome := w.call(*started)
 	if w.ctx.Err() != nil {
 		return nil
 	}
@@ -63,13 +63,13 @@ func (w *Workers) work(_ context.Context, t *river.Job[ticket]) error {
 	return nil
 }
 
-func (w *Workers) call(job run.Job) (err error) {
+func (w *Workers) call(job jobRow) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	ctx, cancel := context.WithCancel(w.ctx)
+	ctx, cancel := context.WithCancel(w.fenced(job))
 	defer cancel()
 	return w.handlers[job.Kind](ctx, job.Key)
 }
@@ -88,14 +88,12 @@ func (w *Workers) insist(job run.Job, step func(context.Context) error) {
 	}
 }
 
-// settle records the end of a handler that began when the job's row was `started`.
+// settle records the end of a handler that began when the job's row was `started`. A job that rests keeps its spent
+// ticket, which says whose turn it is to give it the next.
 func (tx *Tx) settle(ctx context.Context, started jobRow, succeeded bool) error {
-	if err := tx.deleteTicket(ctx, started.ticket); err != nil {
-		return err
-	}
 	row, err := tx.job(ctx, started.Kind, started.Key)
 	if err != nil || row == nil || row.ticket != started.ticket || row.resting {
-		return err // with no error, an earlier attempt was committed after all
+		return err // with no error, an earlier attempt was committed after all, or another replica has the job
 	}
 	row.failures = started.failures
 	if succeeded {
@@ -105,7 +103,7 @@ func (tx *Tx) settle(ctx context.Context, started jobRow, succeeded bool) error 
 	case row.asked != started.asked:
 		return tx.issue(ctx, *row)
 	case succeeded:
-		return tx.deleteJob(ctx, row.Job)
+		return tx.deleteJob(ctx, *row)
 	}
 	row.resting = true
 	return tx.putJob(ctx, *row)
@@ -116,9 +114,6 @@ func (s *Store) replaceTicket(ctx context.Context, job run.Job, old int64) error
 	return s.Update(ctx, func(tx *Tx) error {
 		row, err := tx.job(ctx, job.Kind, job.Key)
 		if err != nil || row == nil || row.ticket != old {
-			return err
-		}
-		if err := tx.deleteTicket(ctx, old); err != nil {
 			return err
 		}
 		return tx.issue(ctx, *row)

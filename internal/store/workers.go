@@ -2,10 +2,12 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -24,12 +26,13 @@ var ErrLater = errors.New("the job is put off until later")
 const (
 	otherWorkers = 8               // for each kind of job but execute
 	pollInterval = 2 * time.Second // for jobs that another process enqueued
-	// holdPatience covers PostgreSQL's delay in noticing that the last server has gone.
+	// holdPatience covers a server that is just ending.
 	holdPatience = time.Second
 )
 
 // Workers run the jobs of one database.
 type Workers struct {
+	id       string // of this replica, until it stops
 	store    *Store
 	handlers map[run.JobKind]Handler
 	log      *slog.Logger
@@ -45,9 +48,12 @@ type Workers struct {
 }
 
 // Work starts workers, at most `runs` of them for execute jobs. They go on until Stop, whatever becomes of ctx.
-// Only one process can work on a database: a second gets ErrInUse. Jobs that a dead server had are run again at once.
+//
+// On SQLite a second process gets ErrInUse, and jobs that a dead server had are run again at once. On PostgreSQL any
+// number share the work, and take over the jobs of one that falls silent.
 func (s *Store) Work(ctx context.Context, runs int, handlers map[run.JobKind]Handler, log *slog.Logger) (*Workers, error) {
-	w := &Workers{store: s, handlers: handlers, log: log, bell: newBell(), done: make(chan struct{})}
+	host, _ := os.Hostname()
+	w := &Workers{id: fmt.Sprintf("%.60s-%.8s", host, rand.Text()), store: s, handlers: handlers, log: log, bell: newBell(), done: make(chan struct{})}
 	queues := map[string]river.QueueConfig{}
 	for kind := range handlers {
 		size := otherWorkers
@@ -60,6 +66,7 @@ func (s *Store) Work(ctx context.Context, runs int, handlers map[run.JobKind]Han
 	river.AddWorker(workers, river.WorkFunc(w.work))
 	var err error
 	w.client, err = river.NewClient(localDriver{Driver: s.db.river, bell: w.bell}, &river.Config{
+		ID:                     w.id,
 		Queues:                 queues,
 		Workers:                workers,
 		FetchCooldown:          time.Millisecond,
@@ -72,13 +79,16 @@ func (s *Store) Work(ctx context.Context, runs int, handlers map[run.JobKind]Han
 		return nil, fmt.Errorf("start the workers: %w", err)
 	}
 
-	held, err := s.acquire(ctx, serverLock, holdPatience)
+	held, err := s.acquire(ctx, workerLock, holdPatience)
 	if err != nil {
 		return nil, err
 	}
 	w.ctx, w.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.workers.Store(w)
-	if err = s.Update(ctx, func(tx *Tx) error { return tx.reissueAll(ctx) }); err == nil {
+	if !s.Shared() {
+		err = s.Update(ctx, func(tx *Tx) error { return tx.reissueAll(ctx) })
+	}
+	if err == nil {
 		err = w.client.Start(context.WithoutCancel(ctx))
 	}
 	if err != nil {
@@ -100,7 +110,7 @@ func (w *Workers) Idle(ctx context.Context, kinds ...run.JobKind) (bool, error) 
 }
 
 // Stop cancels the handlers' contexts and waits for them, for as long as ctx allows. Their jobs run again at the
-// next start. It returns ErrInUse if the workers had already stopped because another server took the database.
+// next start. It returns ErrInUse if the workers had already stopped because another process took the database.
 func (w *Workers) Stop(ctx context.Context) error {
 	w.cancel(nil)
 	select {
@@ -111,7 +121,7 @@ func (w *Workers) Stop(ctx context.Context) error {
 	}
 }
 
-// Done is closed once the workers have stopped, after Stop or because another server took the database.
+// Done is closed once the workers have stopped, after Stop or because another process took the database.
 func (w *Workers) Done() <-chan struct{} {
 	return w.done
 }

@@ -43,6 +43,7 @@ func execute(key string, priority int) run.Job {
 type call struct {
 	key string
 	end chan<- func() error
+	ctx context.Context
 }
 
 func (c call) returns(err error) { c.end <- func() error { return err } }
@@ -61,7 +62,7 @@ func startCrew(t testing.TB, s *store.Store, runs int) *crew {
 	c := &crew{t: t, calls: make(chan call, 100)}
 	handler := func(ctx context.Context, key string) error {
 		end := make(chan func() error, 1)
-		c.calls <- call{key, end}
+		c.calls <- call{key, end, ctx}
 		select {
 		case outcome := <-end:
 			return outcome()
@@ -207,23 +208,22 @@ func TestARolledBackRequestIsNoJob(t *testing.T) {
 	})
 }
 
-func TestOneServerAtATimeAndTheNextTakesOverItsJobs(t *testing.T) {
+func TestOneServerAtATimeOnSQLiteAndTheNextTakesOverItsJobs(t *testing.T) {
 	t.Parallel()
-	storetest.EachOptions(t, func(t *testing.T, opts store.Options) {
-		one, two := storetest.Open(t, opts), storetest.Open(t, opts)
-		c := startCrew(t, one, 1)
-		enqueue(t, two, execute("a", 1)) // as from another process
-		c.expect("a")
+	opts := storetest.SQLiteOptions(t)
+	one, two := storetest.Open(t, opts), storetest.Open(t, opts)
+	c := startCrew(t, one, 1)
+	enqueue(t, two, execute("a", 1)) // as from another process
+	c.expect("a")
 
-		_, err := two.Work(t.Context(), 1, map[run.JobKind]store.Handler{run.JobExecute: nil}, slog.Default())
-		require.ErrorIs(t, err, store.ErrInUse)
+	_, err := two.Work(t.Context(), 1, map[run.JobKind]store.Handler{run.JobExecute: nil}, slog.Default())
+	require.ErrorIs(t, err, store.ErrInUse)
 
-		require.NoError(t, c.Stop(t.Context()))
-		two.Exec(t, `UPDATE river_job SET state = 'running', finalized_at = NULL`) // as a crash leaves it
-		c = startCrew(t, two, 1)
-		c.expect("a").returns(nil)
-		c.expectNoMore()
-	})
+	require.NoError(t, c.Stop(t.Context()))
+	two.Exec(t, `UPDATE river_job SET state = 'running', finalized_at = NULL`) // as a crash leaves it
+	c = startCrew(t, two, 1)
+	c.expect("a").returns(nil)
+	c.expectNoMore()
 }
 
 func TestStopGivesUpWaitingButKeepsTheHold(t *testing.T) {

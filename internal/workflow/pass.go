@@ -21,6 +21,7 @@ type pass struct {
 	hinted run.Repo // the repository as its latest hint has it
 	// pushers is who last opened, or pushed to, each pull request that has a hint.
 	pushers map[int]string
+	started map[run.Subject]int // how many runs the pass has handed to the workers
 	view
 }
 

@@ -35,6 +35,29 @@ func (p *pass) policyAt(ctx context.Context, commit string) (*policy.Policy, err
 	return rules, nil
 }
 
+// judged reports whether any policy may have a say in a change's plans. It then needs their JSON.
+func (p *pass) judged(ctx context.Context, c *run.Change) (bool, error) {
+	commits := []string{p.repo.Branches[p.repo.Repo.DefaultBranch].Valid}
+	if c.Phase != run.Open && c.Branch == p.repo.Repo.DefaultBranch {
+		commits = append(commits, c.Before)
+	}
+	for _, commit := range commits {
+		if rules, err := p.policyAt(ctx, commit); err != nil || rules != nil {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// unjudgeable reports whether a plan was made before there was a policy, and without the JSON that one needs.
+func (p *pass) unjudgeable(ctx context.Context, r *run.Run) (bool, error) {
+	if r == nil || r.Status != run.Planned || r.Plan.Brief == "" {
+		return false, nil
+	}
+	rules, err := p.currentPolicy(ctx)
+	return rules != nil, err
+}
+
 func (p *pass) judgePlan(ctx context.Context, rules *policy.Policy, r *run.Run) (policy.Result, error) {
 	if rules == nil {
 		return policy.Result{}, nil

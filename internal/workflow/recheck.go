@@ -47,7 +47,7 @@ func (a attempt) planAgain(ctx context.Context, pin bool) error {
 	if a.step.Rechecks++; a.step.Rechecks > maxRechecks {
 		return a.drop("its inputs or its state kept changing while it was planned again")
 	}
-	second := run.Run{Target: a.now.target, Before: a.now.before, Cause: run.ByRecheck, Options: a.shown.Options}
+	second := run.Run{Target: a.now.target, Before: a.now.before, Cause: run.ByRecheck, Options: a.shown.Options, Compare: a.shown.ID}
 	versions, err := a.versions(ctx)
 	if err != nil {
 		return err

@@ -158,17 +158,27 @@ func (p *pass) startRun(ctx context.Context, c *run.Change, r run.Run, on footin
 	if r.Before == "" {
 		r.Before = c.Before
 	}
+	judged, err := p.judged(ctx, c)
+	if err != nil {
+		return "", err
+	}
+	r.Detailed = judged || r.Compare != ""
 	p.runs[r.ID] = &r
 	p.write(func(tx *store.Tx) error { return tx.InsertRun(ctx, &r) })
-	p.enqueue(ctx, run.ExecuteJob(&r))
+	p.execute(ctx, &r)
 	return r.ID, nil
+}
+
+// execute hands a run to the workers.
+func (p *pass) execute(ctx context.Context, r *run.Run) {
+	p.enqueue(ctx, run.ExecuteJob(r, p.started[r.Subject]))
+	p.started[r.Subject]++
 }
 
 // notify has a new comment posted on a subject.
 func (p *pass) notify(ctx context.Context, subject run.Subject, notice run.Notice) {
 	notice.ID, notice.Subject, notice.CreatedAt = p.NewID(), subject, p.Now()
-	p.write(func(tx *store.Tx) error { return tx.AddNotice(ctx, notice) })
-	p.enqueue(ctx, run.ReportJob(subject))
+	p.write(func(tx *store.Tx) error { return tx.Notify(ctx, notice) })
 }
 
 func (p *pass) refuse(ctx context.Context, subject run.Subject, title, next run.Text, reasons ...run.Text) {

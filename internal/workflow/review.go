@@ -41,7 +41,7 @@ func (p *pass) review(ctx context.Context, c *run.Change, item *run.Item, r *run
 		return err
 	}
 	item.Terms.Reviewed, item.Notes, item.Cautions, item.Denials = stamp, slices.Clip(item.Terms.Notes), nil, nil
-	if r.Status != run.Planned || r.Pruned {
+	if r.Status != run.Planned || r.Pruned || rules != nil && r.Plan.Brief != "" {
 		return nil
 	}
 	judged, err := p.judgePlan(ctx, rules, r)
@@ -133,7 +133,7 @@ func pushedWith(runs []*run.Run, r *run.Run) bool {
 func (p *pass) sameChanges(ctx context.Context, shown, fresh *run.Run) (run.Verdict, error) {
 	was, err := p.changesOf(ctx, shown)
 	if errors.Is(err, run.ErrNotFound) {
-		return run.Refuse("the plan that was shown is no longer kept"), nil
+		return run.Refuse("the plan that was shown can no longer be read, to compare it with"), nil
 	}
 	if err != nil {
 		return run.Verdict{}, err

@@ -31,8 +31,9 @@ func (p *pass) serve(ctx context.Context, c *run.Change, item *run.Item) error {
 	if err != nil {
 		return err
 	}
-	on, err := p.footingOf(ctx, c, item)
-	switch {
+	on, footingErr := p.footingOf(ctx, c, item)
+	unjudgeable, policyErr := p.unjudgeable(ctx, r)
+	switch err := errors.Join(footingErr, policyErr); {
 	case err != nil:
 		return err
 	case item.Terms.Due != "" || r == nil:
@@ -40,6 +41,8 @@ func (p *pass) serve(ctx context.Context, c *run.Change, item *run.Item) error {
 		item.Terms.Due = run.ByRest
 	case on.outdates(r) || missingOutput(r) != "" && p.Now().Sub(r.EndedAt) > lookAgain:
 		item.Terms.Due = run.ByUpstream
+	case unjudgeable:
+		item.Terms.Due = run.ByBranch
 	}
 	if item.Terms.Due == "" {
 		return nil
@@ -69,6 +72,10 @@ func (p *pass) planIfNeeded(ctx context.Context, c *run.Change, item *run.Item) 
 	if err != nil {
 		return err
 	}
+	unjudgeable, err := p.unjudgeable(ctx, r)
+	if err != nil {
+		return err
+	}
 	problems, err := p.staleCopy(ctx, item.Target, on.from)
 	switch addProblems(item, problems...); {
 	case err != nil:
@@ -80,7 +87,7 @@ func (p *pass) planIfNeeded(ctx context.Context, c *run.Change, item *run.Item) 
 		p.noteWait(ctx, item, on)
 		return nil
 	case item.Terms.Due == run.ByCommand, item.Terms.Due == run.BySchedule && (r == nil || !r.Status.Active()):
-	case r != nil && r.Target.Same(item.Target) && stillGood(r, c, ledger) && !on.outdates(r):
+	case r != nil && r.Target.Same(item.Target) && stillGood(r, c, ledger) && !on.outdates(r) && !unjudgeable:
 		item.Terms.Due = ""
 		return nil
 	case c.Phase == run.Open && ledger.By == c.Subject && ledger.Settled(item.Target):
@@ -134,6 +141,7 @@ func (p *pass) plan(ctx context.Context, c *run.Change, item *run.Item, on footi
 	} else if item.Announce = true; previous != nil && previous.Status == run.Planned {
 		item.Replaced = previous.ID
 	}
+	next.Compare = item.Replaced
 	if err := p.dropRun(ctx, item); err != nil {
 		return err
 	}

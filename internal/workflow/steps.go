@@ -56,6 +56,7 @@ type attempt struct {
 	shown  *run.Run
 	now    aim
 	on     footing
+	ruled  bool // policy has a say
 }
 
 func (p *pass) advanceStep(ctx context.Context, c *run.Change, order *run.Order, step *run.Step) (err error) {
@@ -73,6 +74,9 @@ func (p *pass) advanceStep(ctx context.Context, c *run.Change, order *run.Order,
 		return err
 	}
 	if err := a.findFooting(ctx); err != nil {
+		return err
+	}
+	if a.ruled, err = p.judged(ctx, c); err != nil {
 		return err
 	}
 	pending, err := p.unappliedWork(ctx, c, step.State)
@@ -141,7 +145,7 @@ func (a *attempt) findFooting(ctx context.Context) error {
 
 // fresh reports whether a saved plan can be applied as it is. The executor checks the values that it took from others.
 func (a attempt) fresh(r *run.Run) bool {
-	return consent.Fresh(r, a.now.target, a.ledger) && r.From.State == a.on.from.State
+	return consent.Fresh(r, a.now.target, a.ledger) && r.From.State == a.on.from.State && (!a.ruled || r.Plan.Brief == "")
 }
 
 func (a attempt) drop(why run.Text) error {
@@ -246,7 +250,7 @@ func (a attempt) launch(ctx context.Context, r *run.Run) error {
 	if err := a.editRun(ctx, r.ID, func(r *run.Run) error { return r.QueueApply(a.order.By) }); err != nil {
 		return err
 	}
-	a.enqueue(ctx, run.ExecuteJob(r))
+	a.execute(ctx, r)
 	deed := run.Deed{Actor: a.order.By, Act: run.ActApply, Workspaces: []string{r.Target.Name}, Run: r.ID, Detail: "by " + string(a.order.Via)}
 	if a.order.Override != "" {
 		deed.Detail += ", overriding the gates: " + a.order.Override

@@ -69,7 +69,7 @@ func (w *Workflow) Decide(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	p := &pass{Workflow: w, id: repo, pushers: map[int]string{}}
+	p := &pass{Workflow: w, id: repo, pushers: map[int]string{}, started: map[run.Subject]int{}}
 	for _, hint := range hints {
 		if p.hinted = hint.Repo; hint.Kind == run.HintPull && hint.Actor != "" {
 			p.pushers[hint.Pull] = hint.Actor

@@ -36,6 +36,7 @@ CREATE TABLE runs (
     doc BYTEA NOT NULL
 );
 CREATE INDEX runs_of ON runs (subject, epoch, seq);
+CREATE INDEX runs_backlog ON runs (subject, epoch) WHERE active;
 CREATE INDEX runs_on ON runs (state, seq);
 CREATE INDEX runs_active ON runs (seq) WHERE active;
 
@@ -87,6 +88,8 @@ CREATE TABLE jobs (
     PRIMARY KEY (kind, key)
 );
 
+CREATE TABLE replicas (id TEXT PRIMARY KEY, beat BIGINT NOT NULL); -- beat grows for as long as the replica works
+
 CREATE TABLE blobs (
     id TEXT PRIMARY KEY,
     key TEXT UNIQUE, -- NULL while it is being written, and once it is replaced or pruned
@@ -112,7 +115,7 @@ CREATE TABLE state_names (
     PRIMARY KEY (repo, key)
 );
 
-CREATE TABLE state_versions (state TEXT NOT NULL, number BIGINT NOT NULL, doc BYTEA NOT NULL, PRIMARY KEY (state, number));
+CREATE TABLE state_versions (state TEXT NOT NULL, number BIGINT NOT NULL, recovery BOOLEAN NOT NULL, doc BYTEA NOT NULL, PRIMARY KEY (state, number));
 
 CREATE TABLE state_locks (state TEXT PRIMARY KEY, doc BYTEA NOT NULL);
 

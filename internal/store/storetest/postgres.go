@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"bufio"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -27,9 +28,9 @@ func PostgresURL(t testing.TB) string {
 	t.Helper()
 	admin := os.Getenv("TFBOT_TEST_DATABASE_URL")
 	if admin == "" {
-		var err error
-		admin, err = throwawayServer()
+		server, err := sharedPostgres()
 		require.NoError(t, err)
+		admin = server.URL
 	}
 	address, err := url.Parse(admin)
 	require.True(t, err == nil, "TFBOT_TEST_DATABASE_URL is not a URL")
@@ -51,60 +52,97 @@ func administer(address, statement string) error {
 }
 
 // serverScript runs a server until its standard input closes, which happens however the tests end. The server
-// listens only on a socket in its own private directory.
+// listens only on a socket in its own private directory. Each line of input stops it, or starts it again.
 const serverScript = `
 bin=$1 dir=$2
 trap exit HUP INT PIPE TERM
 trap '"$bin/pg_ctl" -D "$dir/data" -m immediate stop >/dev/null 2>&1; rm -rf "$dir"' EXIT
-"$bin/initdb" -D "$dir/data" -U tfbot -A trust -E UTF8 --no-locale --no-sync >"$dir/log" 2>&1 &&
-"$bin/pg_ctl" -D "$dir/data" -l "$dir/log" -w start \
-	-o "-k '$dir' -p 5432 -c listen_addresses= -c fsync=off -c shared_buffers=32MB -c max_connections=200" >/dev/null 2>&1 </dev/null ||
-{ cat "$dir/log"; exit 1; }
-echo ready
-exec >/dev/null
-read -r _
+start() {
+	"$bin/pg_ctl" -D "$dir/data" -l "$dir/log" -w start \
+		-o "-k '$dir' -p 5432 -c listen_addresses= -c fsync=off -c shared_buffers=32MB -c max_connections=200" >/dev/null 2>&1 </dev/null
+}
+stop() { "$bin/pg_ctl" -D "$dir/data" -m immediate -w stop >/dev/null 2>&1; }
+"$bin/initdb" -D "$dir/data" -U tfbot -A trust -E UTF8 --no-locale --no-sync >"$dir/log" 2>&1 || { cat "$dir/log"; exit 1; }
+for ((up = 0; ; up = !up)); do
+	if ((up)); then stop; else start; fi || { cat "$dir/log"; exit 1; }
+	echo ready
+	read -r _ || exit 0
+done
 `
 
-// lifeline is the script's standard input. It is kept here so that it is not collected, and thereby closed.
-var lifeline io.WriteCloser
+// Postgres is a throwaway server.
+type Postgres struct {
+	URL string
 
-var throwawayServer = sync.OnceValues(func() (string, error) {
+	cmd     *exec.Cmd
+	input   io.WriteCloser
+	answers *bufio.Reader
+}
+
+// OwnPostgres starts a server for one test, which may crash it.
+func OwnPostgres(t testing.TB) *Postgres {
+	t.Helper()
+	server, err := startPostgres()
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, errors.Join(server.input.Close(), server.cmd.Wait())) })
+	return server
+}
+
+// Toggle crashes a server that is running, and starts one that is not.
+func (p *Postgres) Toggle(t testing.TB) {
+	t.Helper()
+	_, err := io.WriteString(p.input, "\n")
+	require.NoError(t, errors.Join(err, p.ready()))
+}
+
+func (p *Postgres) ready() error {
+	if line, err := p.answers.ReadString('\n'); line != "ready\n" {
+		rest, _ := io.ReadAll(p.answers)
+		return fmt.Errorf("PostgreSQL did not start or stop: %w\n%s%s", errors.Join(err, p.input.Close(), p.cmd.Wait()), line, rest)
+	}
+	return nil
+}
+
+// sharedPostgres keeps the script's input from being collected, and thereby closed.
+var sharedPostgres = sync.OnceValues(startPostgres)
+
+func startPostgres() (*Postgres, error) {
 	bin, err := findPostgres()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	owner, err := serverOwner()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	// Not $TMPDIR, which another user may be unable to enter, or which may be too long for a socket's path.
 	dir, err := os.MkdirTemp("/tmp", "tfbot-postgres-")
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if owner != nil {
 		if err := os.Chown(dir, int(owner.Uid), int(owner.Gid)); err != nil {
-			return "", err
+			return nil, err
 		}
 	}
-	cmd := exec.CommandContext(context.Background(), "sh", "-c", serverScript, "sh", bin, dir)
+	cmd := exec.CommandContext(context.Background(), "bash", "-c", serverScript, "bash", bin, dir)
 	cmd.Dir = "/"
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: owner, Setpgid: true} // a Ctrl-C must leave it to clean up
-	if lifeline, err = cmd.StdinPipe(); err != nil {
-		return "", err
+	input, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
 	}
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if err := cmd.Start(); err != nil {
-		return "", errors.Join(err, os.Remove(dir))
+		return nil, errors.Join(err, os.Remove(dir))
 	}
-	if output, err := io.ReadAll(stdout); string(output) != "ready\n" {
-		return "", fmt.Errorf("PostgreSQL did not start: %w\n%s", errors.Join(err, lifeline.Close(), cmd.Wait()), output)
-	}
-	return "postgres://tfbot@/postgres?" + url.Values{"host": {dir}, "port": {"5432"}, "sslmode": {"disable"}}.Encode(), nil
-})
+	address := "postgres://tfbot@/postgres?" + url.Values{"host": {dir}, "port": {"5432"}, "sslmode": {"disable"}}.Encode()
+	server := &Postgres{URL: address, cmd: cmd, input: input, answers: bufio.NewReader(stdout)}
+	return server, server.ready()
+}
 
 // findPostgres returns the directory of initdb and pg_ctl.
 func findPostgres() (string, error) {

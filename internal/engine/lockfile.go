@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// Locked is one provider's entry in a dependency lock file.
+type Locked struct {
+	Version string
+	Hashes  []string
+}
+
+// ReadLock maps the source address of each provider in a lock file to its entry.
+func ReadLock(lockFile []byte) map[string]Locked {
+	entries := map[string]Locked{}
+	for _, provider := range blocks(parse(LockFile, lockFile), "provider", "source") {
+		entry := Locked{Version: text(attribute(provider.Body, "version"))}
+		for _, hash := range cty.DeepValues(attribute(provider.Body, "hashes")) {
+			if text(hash) != "" {
+				entry.Hashes = append(entry.Hashes, text(hash))
+			}
+		}
+		if entry.Version != "" {
+			entries[provider.Labels[0]] = entry
+		}
+	}
+	return entries
+}
+
+// LockedProviders maps the source address of each provider in a lock file to its version.
+func LockedProviders(lockFile []byte) map[string]string {
+	versions := map[string]string{}
+	for source, entry := range ReadLock(lockFile) {
+		versions[source] = entry.Version
+	}
+	return versions
+}
+
+// Admits reports whether init would accept a package, given the entry that was written when the package was downloaded.
+// That has one hash of the unpacked files, and the hashes of the archives for all platforms if those were signed.
+// An entry that was made on another platform has only the archives'. init then adds the other, which is returned.
+func (l Locked) Admits(downloaded Locked) (add string, ok bool) {
+	var unpacked []string
+	archives, known := 0, 0
+	for _, hash := range downloaded.Hashes {
+		if strings.HasPrefix(hash, "h1:") {
+			unpacked = append(unpacked, hash)
+		} else if archives++; slices.Contains(l.Hashes, hash) {
+			known++
+		}
+	}
+	switch {
+	case l.Version != downloaded.Version || len(unpacked) != 1:
+		return "", false
+	case slices.Contains(l.Hashes, unpacked[0]):
+		return "", true
+	case archives > 0 && known == archives:
+		return unpacked[0], true
+	}
+	return "", false
+}
+
+// AddHash returns a lock file with one more hash for a provider.
+func AddHash(lockFile []byte, source, hash string) []byte {
+	file, diags := hclwrite.ParseConfig(lockFile, LockFile, hcl.InitialPos)
+	if diags.HasErrors() {
+		return lockFile
+	}
+	var hashes []cty.Value
+	for _, each := range slices.Sorted(slices.Values(append(ReadLock(lockFile)[source].Hashes, hash))) {
+		hashes = append(hashes, cty.StringVal(each))
+	}
+	if block := file.Body().FirstMatchingBlock("provider", []string{source}); block != nil {
+		block.Body().SetAttributeValue("hashes", cty.TupleVal(hashes))
+	}
+	return file.Bytes()
+}
