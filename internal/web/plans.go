@@ -34,9 +34,9 @@ type section struct {
 }
 
 var (
-	// All that a module's author can write is indented further than this.
-	heading = regexp.MustCompile(`(?m)^ {1,2}# ([^(\s].*?) ((?:will|must|has|is) [^"\n]*)$`)
-	opening = regexp.MustCompile(`^ *(-/\+|\+/-|<=|[-+~.]) (?:resource|data) `)
+	// All that a module's author can write is indented further than these, or is a quoted key.
+	heading = regexp.MustCompile(`(?m)^ {1,2}# ([^(\s"](?:[^"\n]|"(?:[^"\\\n]|\\.)*")*?) ((?:will|must|has|is) .*)$`)
+	opening = regexp.MustCompile(`^ {0,2}(-/\+|\+/-|<=|[-+~.]) (?:resource|data) `)
 	// A line that is not indented ends a resource, unless it is the one that opens it.
 	outside = regexp.MustCompile(`^[A-Za-z─]`)
 )

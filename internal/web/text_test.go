@@ -95,6 +95,23 @@ func TestAPlanIsShownWholeByResource(t *testing.T) {
 	assert.Equal(t, "Plan: all of them.\n", plain(sections[resources].Lines))
 }
 
+func TestAMoveToAKeyIsAResourceOfItsOwn(t *testing.T) {
+	var headings []string
+	for _, s := range sectionsOf(`  # a.b["\" is "] will be created
+  + resource "a" "b" {}
+
+  # a.c[0] has moved to a.c["it is"]
+    resource "a" "c" {
+        text = <<-EOT
+            - resource "in" "text"
+        EOT
+    }
+`) {
+		headings = append(headings, s.Sign, s.Address, s.Action)
+	}
+	assert.Equal(t, []string{"+", `a.b["\" is "]`, "will be created", "", "a.c[0]", `has moved to a.c["it is"]`}, headings)
+}
+
 func TestNodesNeverOverlapEvenOnARing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		all := make([]board.Workspace, 8)
