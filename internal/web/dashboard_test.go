@@ -21,6 +21,7 @@ import (
 	"tfbot/internal/fakegithub"
 	"tfbot/internal/github"
 	"tfbot/internal/run"
+	"tfbot/internal/setup"
 	"tfbot/internal/store"
 	"tfbot/internal/store/storetest"
 )
@@ -113,6 +114,14 @@ func TestSigningInIsBoundToTheBrowserAndTheSite(t *testing.T) {
 	assert.Contains(t, page.Header().Get("Content-Security-Policy"), "default-src 'none'")
 	assert.NotContains(t, page.Header().Get("Content-Security-Policy"), "unsafe")
 	assert.Contains(t, v.send("POST", site+"/logout", "Sec-Fetch-Site", "same-site").Body.String(), "cross-origin")
+}
+
+func TestSetupSuggestsHTTPSBehindAProxyThatHasIt(t *testing.T) {
+	s := storetest.SQLite(t)
+	link, err := setup.Invite(t.Context(), s)
+	require.NoError(t, err)
+	v := &visitor{t: t, handler: Setup(SetupOptions{Store: s, GitHub: "https://github.com"})}
+	assert.Contains(t, v.send("GET", "http://bot.example.com/setup?pass="+link, "X-Forwarded-Proto", "https").Body.String(), `value="https://bot.example.com"`)
 }
 
 func (v *visitor) putLog(size, words int) {

@@ -63,7 +63,11 @@ type setupForm struct {
 
 // browsed is the address at which this browser has the server, which need not be the public one.
 func (s installer) browsed(r *http.Request) string {
-	return cmp.Or(string(s.site), r.Header.Get("Origin"), "http://"+r.Host)
+	scheme := "http://"
+	if strings.HasPrefix(r.Header.Get("X-Forwarded-Proto"), "https") {
+		scheme = "https://"
+	}
+	return cmp.Or(string(s.site), r.Header.Get("Origin"), scheme+r.Host)
 }
 
 func (s installer) form(w http.ResponseWriter, r *http.Request, who setup.Visitor) error {
