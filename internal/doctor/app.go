@@ -85,6 +85,8 @@ func judgeDeliveries(attempts []github.Attempt, address string) Finding {
 	detail := fmt.Sprintf("the latest got status %d, and %d of the last %d failed", attempts[0].Status, len(failures), len(attempts))
 	mend := "Make sure that the server runs, and that GitHub can reach it. The App's webhook URL must be " + address + "/webhook."
 	switch attempts[0].Status {
+	case 0:
+		detail = strings.Replace(detail, "status 0", "no answer", 1)
 	case http.StatusBadRequest:
 		mend = "Give the App and TFBOT_GITHUB_WEBHOOK_SECRET the same secret."
 	case http.StatusInternalServerError:

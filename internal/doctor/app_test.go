@@ -1,6 +1,8 @@
 package doctor
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"testing"
@@ -9,8 +11,16 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"tfbot/internal/github"
+	"tfbot/internal/server"
 	"tfbot/internal/setup"
+	"tfbot/internal/store"
 )
+
+func TestADatabaseThatDoesNotOpenIsNotTakenForAMissingApp(t *testing.T) {
+	t.Setenv("PATH", "") // so that no program is run
+	findings := Examine(t.Context(), server.Settings{}, func(context.Context) (*store.Store, error) { return nil, errors.New("wrong key") })
+	assert.Equal(t, "wrong key", findings[len(findings)-1].Detail)
+}
 
 func TestEachFaultOfAnAppIsTheOnlyOneNamed(t *testing.T) {
 	want := setup.Template()
@@ -22,7 +32,7 @@ func TestEachFaultOfAnAppIsTheOnlyOneNamed(t *testing.T) {
 		`^failure installations .*suspended`:                                   func(r *github.Registration) { r.Installations[0].SuspendedAt = &time.Time{} },
 		`^failure installations .*/installations/new`:                          func(r *github.Registration) { r.Installations = nil },
 		`^failure deliveries .*same secret`:                                    func(r *github.Registration) { r.Attempts[0].Status = 400 },
-		`^failure deliveries .*must be https://bot/webhook`:                    func(r *github.Registration) { r.Attempts[0].Status = 0 },
+		`^failure deliveries .*no answer.*must be https://bot/webhook`:         func(r *github.Registration) { r.Attempts[0].Status = 0 },
 		`^warning deliveries 1 of the last 2`:                                  func(r *github.Registration) { r.Attempts = append(r.Attempts, github.Attempt{}) },
 	} {
 		r := github.Registration{Grant: github.Grant{Permissions: want.Permissions, Events: want.Events}, Attempts: []github.Attempt{{Status: 200}}}

@@ -61,7 +61,11 @@ func Examine(ctx context.Context, settings server.Settings, open server.Storage)
 		database.Verdict, database.Detail, database.Mend = Warning, "there is none yet", "`tfbot serve` makes one. If it has run before, give this command the same TFBOT_DATA_DIR or TFBOT_DATABASE_URL."
 	}
 	app, err := settings.App(ctx, db)
-	if err == nil && app.ID == 0 {
+	switch {
+	case err != nil || app.ID != 0:
+	case db == nil && database.Verdict == Failure:
+		return append(findings, database) // the App may be in it
+	default:
 		return append(findings, database, Finding{"credentials", Failure, "there is no GitHub App", "Start `tfbot serve`, and open the link that it prints."})
 	}
 	registration, err := readRegistration(ctx, app, err)
