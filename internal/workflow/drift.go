@@ -33,7 +33,8 @@ func (p *pass) checkDrift(ctx context.Context, hint run.Hint) error {
 	if err != nil || len(p.ordersOf(c)) > 0 {
 		return err // what an apply leaves is planned when it ends
 	}
-	if was := c.Item(item.Target.State); was != nil && c.Drift.Open() && c.Branch == name {
+	// A check that is still planning goes on, or one that takes longer than its schedule allows would never end.
+	if was := c.Item(item.Target.State); was != nil && (c.Drift.Open() || was.Status == run.ItemPlanning) && c.Branch == name {
 		item.Run, item.Broken, item.Replaced, item.Terms.Reviewed = was.Run, was.Broken, was.Replaced, ""
 		for i := range c.Items {
 			if other := &c.Items[i]; !other.Terms.Over {
@@ -166,6 +167,8 @@ func findingOf(c *run.Change, own *run.Item, r *run.Run) (run.Finding, run.Text)
 	switch {
 	case own.Status == run.ItemReady && !r.Options.Partial(), own.Status == run.ItemFailed && len(own.Denials) > 0 && r != nil && r.Plan != nil && r.Plan.HasChanges:
 		return run.Drifted, ""
+	case len(own.Problems) > 0 && (own.Status == run.ItemFailed || own.Terms.Over && !c.Drift.Open()):
+		return run.CheckFailed, run.Code(own.Problems[0].String())
 	case own.Status == run.ItemCancelled, own.Status == run.ItemFailed && len(own.Denials) == 0, own.Terms.Over && r != nil && r.Status == run.PlanFailed:
 		return run.CheckFailed, ""
 	case unfinished:
