@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 )
 
 const maxRequest = 8 << 20
@@ -65,7 +66,7 @@ func (s *Server) removeFault(fault *Fault) {
 	s.faults = filter(s.faults, func(other *Fault) bool { return other != fault })
 }
 
-// withFaults records each request, and fails those that a fault matches.
+// withFaults delays and records each request, and fails those that a fault matches.
 func (s *Server) withFaults(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
@@ -75,6 +76,7 @@ func (s *Server) withFaults(next http.Handler) http.Handler {
 		}
 		// CGI takes no chunked body, which is how git sends a large one.
 		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+		time.Sleep(s.latency)
 		w.Header().Set("Date", s.Now().Format(http.TimeFormat))
 
 		request := Request{Method: r.Method, Path: strings.TrimPrefix(r.URL.Path, restRoot), Body: string(body)}

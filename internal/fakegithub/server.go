@@ -45,6 +45,8 @@ var appKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.Genera
 type Options struct {
 	Dir string           // holds the repositories; the caller removes it
 	Now func() time.Time // nil for the real clock
+
+	Latency time.Duration // how long each request, by the API or by git, waits before it is served
 }
 
 // Server is one GitHub.
@@ -52,6 +54,7 @@ type Server struct {
 	url, dir, git, secret string
 	key                   *rsa.PrivateKey
 	clock                 func() time.Time
+	latency               time.Duration
 	ahead                 atomic.Int64
 	http                  *http.Server
 	hooks                 *http.Client
@@ -107,6 +110,7 @@ func Start(options Options) (*Server, error) {
 	}
 	s := &Server{
 		url: "http://" + listener.Addr().String(), dir: dir, git: git, secret: rand.Text(), key: key, clock: options.Now,
+		latency: options.Latency,
 		hooks:   &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}},
 		changed: make(chan struct{}),
 		lastID:  1 << 33, // real IDs do not fit in 32 bits
