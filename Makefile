@@ -6,6 +6,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PACKAGES ?= ./...
 TESTFLAGS ?=
+BENCHFLAGS ?=
 
 # Google's storage client is used over HTTP alone. This leaves out its gRPC extras, an eighth of all packages.
 TAGS := disable_grpc_modules
@@ -33,7 +34,7 @@ RACE += $(foreach package,sqlite/lib libc/... memory,'-gcflags=modernc.org/$(pac
 AS_TESTED := $(if $(CI),GOFLAGS="$$(go env GOFLAGS) $$RACE")
 TOOLS := $(AS_TESTED) go build -o .tools/install ./cmd/tools && .tools/install -dir .tools
 
-.PHONY: build demo prepare test lint simulate
+.PHONY: build demo prepare test lint simulate bench
 
 build:
 	go build -tags $(TAGS) -ldflags '-X main.version=$(VERSION)' -o bin/tfbot ./cmd/bot
@@ -72,3 +73,7 @@ lint:
 simulate:
 	go test ./simulation -timeout 0 -run Histories -histories 10000
 	go test ./simulation -timeout 0 -run Breaking -tags broken
+
+bench: build
+	@command -v terraform >/dev/null || { $(TOOLS) terraform; }
+	@go run -tags $(TAGS) ./bench $(BENCHFLAGS)
