@@ -28,7 +28,7 @@ type Drift struct {
 	State     string    `json:"state"`
 	Name      string    `json:"name"`
 	Finding   Finding   `json:"finding,omitempty"` // empty until the first check has ended
-	Why       Text      `json:"why,omitempty"`     // it is Excused
+	Why       Text      `json:"why,omitempty"`     // it is Excused, or cannot be planned
 	Run       string    `json:"run,omitempty"`
 	CheckedAt time.Time `json:"checkedAt,omitzero"`
 	// Since is set for as long as its issue is to be open. A check that fails does not end that.

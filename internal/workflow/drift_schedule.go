@@ -11,6 +11,9 @@ import (
 // driftPatience is how long a check waits for an idle worker before it joins the queue all the same.
 const driftPatience = time.Hour
 
+// driftHint begins the keys of the hints that ask for a check.
+const driftHint = "drift:"
+
 // StartDriftChecks asks for the checks that are due, as far as half of the workers are idle. One that was missed
 // several times is made once.
 func StartDriftChecks(ctx context.Context, s *store.Store, workers int) error {
@@ -22,7 +25,11 @@ func StartDriftChecks(ctx context.Context, s *store.Store, workers int) error {
 		if err != nil {
 			return err
 		}
-		room := max(workers/2, 1)
+		asked, err := tx.CountPendingHints(ctx, driftHint)
+		if err != nil {
+			return err
+		}
+		room := max(workers/2, 1) - asked
 		for _, load := range loads {
 			if load.Kind == run.JobExecute {
 				room -= load.Waiting + load.Running
@@ -45,7 +52,7 @@ func startDriftCheck(ctx context.Context, tx *store.Tx, due store.Schedule) erro
 	if err != nil {
 		return err
 	}
-	if err := tx.AddHints(ctx, []run.Hint{{Key: "drift:" + RandomID(), Kind: run.HintDrift, Repo: tracked.Repo, Workspace: due.Name}}); err != nil {
+	if err := tx.AddHints(ctx, []run.Hint{{Key: driftHint + RandomID(), Kind: run.HintDrift, Repo: tracked.Repo, Workspace: due.Name}}); err != nil {
 		return err
 	}
 	return putNext(ctx, tx, due)
