@@ -41,6 +41,8 @@ type commandLine struct {
 	Token     tokenCmd     `cmd:"" help:"Make and revoke tokens for the API."`
 	OIDC      oidcCmd      `cmd:"" name:"oidc" help:"Manage the keys that sign runs' tokens."`
 	Key       keyCmd       `cmd:"" help:"Make or rotate the key that encrypts the database."`
+	Backup    backupCmd    `cmd:"" help:"Write a consistent copy of the database to a file. The server may be running."`
+	Restore   restoreCmd   `cmd:"" help:"Load a backup into an empty SQLite or PostgreSQL database, with applies frozen."`
 
 	Completion completionCmd `cmd:"" help:"Print the script that makes a shell complete tfbot's commands and flags."`
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"math"
 	"time"
 
 	"github.com/pressly/goose/v3"
@@ -21,16 +22,27 @@ const versionTable = "tfbot_migrations"
 // versions are those of our schema and of River's.
 type versions struct{ ours, river int64 }
 
-func (s *Store) migrate(ctx context.Context, mustExist bool) (err error) {
+const latestSchema = math.MaxInt64
+
+// migrator takes its steps from the directory "migrations" of source.
+func (db database) migrator(source fs.FS) (*goose.Provider, error) {
 	dialect := goose.DialectSQLite3
-	if s.db.postgres {
+	if db.postgres {
 		dialect = goose.DialectPostgres
 	}
-	files, err := fs.Sub(migrations, "migrations")
+	files, err := fs.Sub(source, "migrations")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	ours, err := goose.NewProvider(dialect, s.db.writer, files, goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
+	return goose.NewProvider(dialect, db.writer, files, goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
+}
+
+func (s *Store) migrate(ctx context.Context, mustExist bool) error {
+	return s.migrateTo(ctx, migrations, latestSchema, mustExist)
+}
+
+func (s *Store) migrateTo(ctx context.Context, source fs.FS, version int64, mustExist bool) (err error) {
+	ours, err := s.db.migrator(source)
 	if err != nil {
 		return err
 	}
@@ -39,7 +51,7 @@ func (s *Store) migrate(ctx context.Context, mustExist bool) (err error) {
 		return err
 	}
 	ourSteps, riverSteps := ours.ListSources(), rivers.AllVersions()
-	want := versions{ourSteps[len(ourSteps)-1].Version, int64(riverSteps[len(riverSteps)-1].Version)}
+	want := versions{min(version, ourSteps[len(ourSteps)-1].Version), int64(riverSteps[len(riverSteps)-1].Version)}
 
 	var have versions
 	if have.ours, err = s.schemaVersion(ctx, versionTable, "version_id"); err != nil {
@@ -66,7 +78,7 @@ func (s *Store) migrate(ctx context.Context, mustExist bool) (err error) {
 	if _, err := rivers.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return fmt.Errorf("migrate the job queue: %w", err)
 	}
-	if _, err := ours.Up(ctx); err != nil {
+	if _, err := ours.UpTo(ctx, want.ours); err != nil {
 		return fmt.Errorf("migrate the database: %w", err)
 	}
 	return nil

@@ -1,0 +1,215 @@
+package store
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// noTimeouts lets a transaction on PostgreSQL go at the pace of a slow pipe.
+const noTimeouts = `SELECT set_config(name, '0', TRUE) FROM pg_settings
+	WHERE name IN ('idle_in_transaction_session_timeout', 'statement_timeout', 'transaction_timeout')`
+
+// Snapshot is a backup that has been written.
+type Snapshot struct {
+	BackupInfo
+	KeySource string // the variable or the file that holds its key
+}
+
+// Backup writes the database as it is at one instant, and holds up no writer. It changes nothing, not even an older
+// schema. It decrypts nothing either, but checks the key, so as to name the one that a restore will need.
+func Backup(ctx context.Context, opts Options, out io.Writer) (done Snapshot, err error) {
+	opts.MustExist = true
+	s, err := openAsItIs(ctx, opts)
+	if err != nil {
+		return done, err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	snapshot, err := s.db.reader.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	if err != nil {
+		return done, s.fail(err)
+	}
+	defer func() { _ = snapshot.Rollback() }()
+	s.conn = snapshot
+	if s.db.postgres {
+		if err := s.exec(ctx, noTimeouts); err != nil {
+			return done, err
+		}
+	}
+
+	header, err := s.backupHeader(ctx)
+	if err != nil {
+		return done, err
+	}
+	key, _, err := opts.keyFor(header.wrappedKeys(), "the database")
+	if err != nil {
+		return done, err
+	}
+	header.KeyID = key.id
+
+	w := &backupWriter{out: bufio.NewWriterSize(out, 64<<10)}
+	if _, err := fmt.Fprintf(w.out, firstLine, backupFormat); err != nil {
+		return done, err
+	}
+	if err := writeLine(w, header); err != nil {
+		return done, err
+	}
+	for _, t := range header.Tables {
+		if err := s.dump(ctx, t, w); err != nil {
+			return done, fmt.Errorf("back up table %s: %w", t.Name, err)
+		}
+	}
+	return Snapshot{header.BackupInfo, key.source}, w.out.Flush()
+}
+
+// BackupToFile is Backup to a new, private file, which gets its name once it is whole and on disk.
+// If the name is taken, the error is fs.ErrExist.
+func BackupToFile(ctx context.Context, opts Options, path string) (Snapshot, error) {
+	if err := vacant(path); err != nil {
+		return Snapshot{}, err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".tmp")
+	if err != nil {
+		return Snapshot{}, err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	done, err := Backup(ctx, opts, file)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return done, err
+	}
+	// A link never replaces a file. Where there are no links, a second look has to do.
+	if os.Link(file.Name(), path) != nil {
+		if err := vacant(path); err != nil {
+			return done, err
+		}
+		return done, renameDurably(file.Name(), path)
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return done, err
+	}
+	return done, errors.Join(os.Remove(file.Name()), dir.Sync(), dir.Close())
+}
+
+func vacant(path string) error {
+	if _, err := os.Lstat(path); err == nil {
+		return fmt.Errorf("%s: %w", path, fs.ErrExist)
+	}
+	return nil
+}
+
+// openAsItIs is Open with no migration and no keys.
+func openAsItIs(ctx context.Context, opts Options) (*Store, error) {
+	connect := openSQLite
+	if opts.URL != "" {
+		connect = openPostgres
+	}
+	db, err := connect(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{reads: reads{&session{conn: db.reader}}, db: db, now: opts.Now, turn: make(chan struct{}, 1)}
+	if s.now == nil {
+		s.now = time.Now
+	}
+	return s, nil
+}
+
+func (s *Store) backupHeader(ctx context.Context) (h backupHeader, err error) {
+	h.TakenAt = s.now().UTC()
+	if h.Schema, err = s.schemaVersion(ctx, versionTable, "version_id"); err != nil {
+		return h, err
+	} else if h.Schema == 0 {
+		return h, fmt.Errorf("%w: that database has none of its tables", ErrNoDatabase)
+	}
+	found, err := schemaAt(ctx, migrations, h.Schema)
+	if err != nil {
+		return h, err
+	}
+	wrapped, err := s.wrappedKeys(ctx)
+	if err != nil {
+		return h, err
+	} else if len(wrapped) == 0 {
+		return h, fmt.Errorf("%w: no server has used that database", ErrNoDatabase)
+	}
+	h.Tables, h.DataKeys = found.tables, map[int64][]byte{}
+	for _, k := range wrapped {
+		h.DataKeys[k.id] = k.sealed
+	}
+	return h, nil
+}
+
+// dump holds one row at a time.
+func (s *Store) dump(ctx context.Context, t table, w *backupWriter) error {
+	cells, fields, err := t.newRow()
+	if err != nil {
+		return err
+	}
+	result, err := s.conn.QueryContext(ctx, `SELECT `+t.columnList()+` FROM `+t.Name)
+	if err != nil {
+		return s.fail(err)
+	}
+	defer func() { _ = result.Close() }()
+	for result.Next() {
+		if err := result.Scan(fields...); err != nil {
+			return s.fail(err)
+		}
+		if err := writeLine(w, cells); err != nil {
+			return err
+		}
+	}
+	if err := result.Err(); err != nil {
+		return s.fail(err)
+	}
+	return writeLine(w, endOfTable{t.Name})
+}
+
+// keyName tells an operator's key from others. The id is the one in the name of a key file that a rotation retired.
+type keyName struct{ id, source string }
+
+// keyFor finds the operator's key where Open would, and opens the data keys with it. It never makes one.
+// what names their owner in an error.
+func (o Options) keyFor(wrapped []wrappedKey, what string) (keyName, *keyring, error) {
+	try := func(key []byte, source string) (keyName, *keyring, error) {
+		sum := sha256.Sum256(key)
+		name := keyName{hex.EncodeToString(sum[:6]), source}
+		keys, err := unwrap(wrapped, key, source)
+		if err != nil {
+			err = keyError("%s holds key %s, which is not the key of %s: put that one in %s", source, name.id, what, KeyVariable)
+		}
+		return name, keys, err
+	}
+	if o.Key != "" {
+		key, err := parseKey(o.Key, KeyVariable)
+		if err != nil {
+			return keyName{}, nil, err
+		}
+		return try(key, KeyVariable)
+	}
+	if o.URL != "" {
+		return keyName{}, nil, keyError("%s is required with PostgreSQL: set it to the key of %s", KeyVariable, what)
+	}
+	file := o.keyFile()
+	if key, err := readKeyFile(file + pendingSuffix); err == nil {
+		if name, keys, err := try(key, file+pendingSuffix); err == nil {
+			return name, keys, nil
+		}
+	}
+	key, err := readKeyFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = keyError("%s is not set and there is no %s: put the key of %s in one of them", KeyVariable, file, what)
+	}
+	if err != nil {
+		return keyName{}, nil, err
+	}
+	return try(key, file)
+}
