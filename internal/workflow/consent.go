@@ -32,6 +32,8 @@ func (p *pass) consented(ctx context.Context, c *run.Change, item *run.Item, via
 		return nil, item.PlanOnly, nil
 	case p.frozen != "":
 		return nil, p.frozen, nil
+	case p.beforeRestore(at):
+		return nil, askedBeforeRestore, nil
 	case via != run.ViaMerge && c.Phase == run.Open && !item.Terms.OnComment:
 		return nil, "`apply.on` does not include `comment`, so it is applied by merging", nil
 	case item.Status == run.ItemAwaiting:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"tfbot/internal/commits"
 	"tfbot/internal/locks"
@@ -26,9 +27,10 @@ type pass struct {
 
 // view is dropped when a step fails, and read again.
 type view struct {
-	repo   *run.Tracked
-	mirror *commits.Repo
-	frozen run.Text // why nothing is applied, if so
+	repo     *run.Tracked
+	mirror   *commits.Repo
+	frozen   run.Text  // why nothing is applied, if so
+	restored time.Time // when the database was last restored from a backup, if ever
 
 	repos   docs[int64, run.Tracked]
 	changes docs[run.Subject, run.Change]
@@ -79,8 +81,12 @@ func (p *pass) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	restored, err := p.Store.RestoredAt(ctx)
+	if err != nil {
+		return err
+	}
 	p.view = view{
-		frozen: freeze.Why(), open: open, locks: locks.NewTable(held), storedLocks: locks.NewTable(held),
+		frozen: freeze.Why(), restored: restored, open: open, locks: locks.NewTable(held), storedLocks: locks.NewTable(held),
 		runs: map[string]*run.Run{}, pulls: map[int]run.Pull{}, tips: map[string]string{}, goals: map[goalsKey]goals{},
 		histories: map[historyKey]map[string][]*run.Run{}, answers: newAnswers(), policies: map[string]*policy.Policy{},
 		sets: map[string]*workspace.Set{},

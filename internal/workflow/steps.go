@@ -96,6 +96,8 @@ func (p *pass) advanceStep(ctx context.Context, c *run.Change, order *run.Order,
 		return nil
 	case p.frozen != "":
 		return a.drop(p.frozen)
+	case p.beforeRestore(order.At):
+		return a.drop(askedBeforeRestore)
 	case order.Via == run.ViaMerge && !a.now.terms.OnMerge:
 		return a.drop("`apply.on` no longer includes `merge`")
 	case !blocked.Allowed() && (step.Run == "" || a.ledger.Interrupted || a.ledger.Unsaved != ""):
