@@ -18,10 +18,22 @@ var (
 	histories = flag.Uint64("histories", 200, "how many histories to play")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
 	only      = flag.String("only", "", "fail on this invariant alone; a history that breaks another just ends")
+	postgres  = flag.Bool("postgres", false, "play every history on PostgreSQL")
 )
 
 // batch histories share one git repository.
 const batch = 50
+
+// Of the seeds up to sampled, one in postgresEvery is played on PostgreSQL, where a history takes longer.
+const sampled, postgresEvery = 200, 20
+
+// databaseFor goes by the seed, so that a history that is played again gets the same database.
+func databaseFor(t *testing.T, seed uint64) store.Options {
+	if *postgres || storetest.WithPostgres() && seed <= sampled && seed%postgresEvery == 0 {
+		return store.Options{URL: storetest.PostgresURL(t), Key: storetest.Key}
+	}
+	return storetest.SQLiteOptions(t)
+}
 
 func playOne(t *testing.T, seed uint64, origin *origin, options store.Options) *history {
 	h := newHistory(t, seed, origin, func(now func() time.Time) *store.Store {
@@ -40,7 +52,8 @@ func playOne(t *testing.T, seed uint64, origin *origin, options store.Options) *
 				h.note(fmt.Sprintf("still asking: %s: %s\n%s", c.ExternalID, c.Title, c.Summary))
 			}
 		}
-		t.Fatalf("%s\n%s\nPlay it again with: go test ./simulation -run TestHistories -seed %d -histories 1", h.broken, strings.Join(h.log, "\n"), seed)
+		t.Fatalf("%s\n%s\nPlay it again with: go test ./simulation -run TestHistories -seed %d -histories 1 -postgres=%t",
+			h.broken, strings.Join(h.log, "\n"), seed, options.URL != "")
 	}
 	return h
 }
@@ -60,7 +73,7 @@ func TestHistoriesKeepTheInvariants(t *testing.T) {
 			origin := newOrigin(t)
 			for seed := first; seed < min(first+batch, end); seed++ {
 				t.Run(fmt.Sprint(seed), func(t *testing.T) {
-					h := playOne(t, seed, origin, storetest.SQLiteOptions(t))
+					h := playOne(t, seed, origin, databaseFor(t, seed))
 					applies.Add(int64(h.stats.applies))
 					crashes.Add(int64(h.stats.crashes))
 				})
@@ -75,7 +88,7 @@ func TestRareHistories(t *testing.T) {
 	t.Parallel()
 	origin := newOrigin(t)
 	for _, seed := range []uint64{3001, 3954, 4283, 4562, 5443} {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { playOne(t, seed, origin, storetest.SQLiteOptions(t)) })
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { playOne(t, seed, origin, databaseFor(t, seed)) })
 	}
 }
 
