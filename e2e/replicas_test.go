@@ -84,7 +84,7 @@ func TestAnApplyLosesNothingWhenPostgresCrashes(t *testing.T) {
 	p.check(applyCheck, "success")
 	w.happened("create a v1")
 	assert.Contains(t, w.bot.mustRun("state", "pull", repoName, "app"), `"kept"`)
-	var runs struct{ Items []struct{ ID string } }
+	var runs []struct{ ID string }
 	require.NoError(t, json.Unmarshal([]byte(w.bot.mustRun("run", "list", "--json")), &runs))
-	assert.Contains(t, w.bot.mustRun("logs", runs.Items[0].ID), "Apply complete")
+	assert.Contains(t, w.bot.mustRun("logs", runs[0].ID), "Apply complete")
 }

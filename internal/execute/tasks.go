@@ -73,6 +73,11 @@ func (e *Executor) addToken(ctx context.Context, job *described) (err error) {
 	return nil
 }
 
+// Prepare gets the token that a repository's next run is likely to ask for. GitHub's client keeps it for a moment.
+func (e *Executor) Prepare(ctx context.Context, repo run.Repo) {
+	_, _ = e.GitHub.RunToken(ctx, repo, e.Operator.Modules(repo, ""))
+}
+
 // notStarted is an error from before the runner was started, so that no task can have run.
 type notStarted struct{ error }
 

@@ -18,6 +18,8 @@ type Remote struct {
 	URL string
 	// Token is asked at each use, since tokens expire. Nil means no credentials.
 	Token func(context.Context) (string, error)
+	// Failed, if set, hears of each use that failed, as the token may have been revoked.
+	Failed func()
 }
 
 func (r Remote) check() error {

@@ -136,8 +136,9 @@ func (m *Mirror) contact(ctx context.Context, remote Remote, args ...string) (st
 			return out, nil
 		case said(err, notOnRemote...):
 			return "", fmt.Errorf("%w: %w", run.ErrNotFound, err)
-		default:
-			return "", retry.RetryableError(err)
+		case remote.Failed != nil:
+			remote.Failed()
 		}
+		return "", retry.RetryableError(err)
 	})
 }

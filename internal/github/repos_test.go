@@ -109,7 +109,10 @@ func TestGitFetchesWithATokenThatOnlyReads(t *testing.T) {
 	_, _, err := client.Issues.CreateComment(t.Context(), "acme", "infra", 1, &gh.IssueComment{Body: gh.String("hello")})
 	require.ErrorContains(t, err, "403")
 
-	w.app.installation(w.info.Installation).readerAt = time.Now().Add(-time.Minute)
+	require.Equal(t, token, must(w.app.ReadToken(t.Context(), w.info))(t))
+	w.hub.RevokeTokens()
+	pushed := must(w.pull.Push(fake.Files{"new": "file"}))(t)
+	require.NoError(t, mirror.Fetch(t.Context(), w.app.Remote(w.info), pushed), "a revoked token is replaced")
 	require.NotEqual(t, token, must(w.app.ReadToken(t.Context(), w.info))(t))
 }
 

@@ -18,8 +18,8 @@ import (
 	"tfbot/internal/run"
 )
 
-// Git does not tell us when it finds a token revoked, so one is shared only by fetches that start together.
-const readTokenReuse = 10 * time.Second
+// A run cannot get another token if it finds its own revoked, so one is shared only by runs that start together.
+const runTokenReuse = 10 * time.Second
 
 // installation holds the tokens of one installation.
 type installation struct {
@@ -27,10 +27,9 @@ type installation struct {
 	hold   hold
 	budget atomic.Pointer[Budget]
 
-	mu       sync.Mutex
-	api      *gh.Client                // renews its own token before it expires, but never after a 401
-	reader   *ghinstallation.Transport // mints the token for git
-	readerAt time.Time
+	mu     sync.Mutex
+	api    *gh.Client                // renews its own token before it expires, but never after a 401
+	reader *ghinstallation.Transport // mints the token for git
 
 	// Runs that start together share a listing and their tokens, too.
 	narrowing sync.Mutex
@@ -82,10 +81,16 @@ func newReader(signer ghinstallation.AppsTransport, installation int64, repos []
 func (i *installation) readMinter(signer ghinstallation.AppsTransport) *ghinstallation.Transport {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if i.reader == nil || time.Since(i.readerAt) > readTokenReuse {
-		i.reader, i.readerAt = newReader(signer, i.id, nil), time.Now()
+	if i.reader == nil {
+		i.reader = newReader(signer, i.id, nil)
 	}
 	return i.reader
+}
+
+func (i *installation) dropReader() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.reader = nil
 }
 
 // tokenFailure keeps a refusal to mint a token from passing for the answer to the request that needed it:
@@ -104,7 +109,7 @@ func tokenFailure(err error) error {
 	return err
 }
 
-// ReadToken returns a new token that can only read contents, and lasts for about an hour. It covers all of the
+// ReadToken returns a token that can only read contents, and has at least a minute left. It covers all of the
 // installation's repositories, so it is for the server's own fetches: a run gets a RunToken.
 func (a *App) ReadToken(ctx context.Context, repo run.Repo) (token string, err error) {
 	inst := a.installation(repo.Installation)
@@ -125,13 +130,13 @@ const maxNamed = 500
 // ErrTooManyModules means that no token can be as narrow as was asked.
 var ErrTooManyModules = fmt.Errorf("the operator's modules match more than %d repositories, but not all, and GitHub has no such token", maxNamed)
 
-// RunToken is like ReadToken, but covers only repo and those others of its installation that modules accepts.
+// RunToken returns such a token that is new, and covers only repo and those others of its installation that modules accepts.
 // With a nil modules there are none.
 func (a *App) RunToken(ctx context.Context, repo run.Repo, modules func(run.Repo) bool) (token string, err error) {
 	inst := a.installation(repo.Installation)
 	inst.narrowing.Lock()
 	defer inst.narrowing.Unlock()
-	if time.Since(inst.narrowAt) > readTokenReuse {
+	if time.Since(inst.narrowAt) > runTokenReuse {
 		inst.narrowAt, inst.listed, inst.narrowed = time.Now(), nil, map[string]string{}
 	}
 	if modules != nil && inst.listed == nil {
@@ -200,7 +205,8 @@ func (a *App) reposOf(ctx context.Context, installation int64) ([]run.Repo, erro
 // Remote is where git fetches the repository from.
 func (a *App) Remote(repo run.Repo) git.Remote {
 	return git.Remote{
-		URL:   a.web + "/" + url.PathEscape(repo.Owner) + "/" + url.PathEscape(repo.Name) + ".git",
-		Token: func(ctx context.Context) (string, error) { return a.ReadToken(ctx, repo) },
+		URL:    a.web + "/" + url.PathEscape(repo.Owner) + "/" + url.PathEscape(repo.Name) + ".git",
+		Token:  func(ctx context.Context) (string, error) { return a.ReadToken(ctx, repo) },
+		Failed: a.installation(repo.Installation).dropReader,
 	}
 }

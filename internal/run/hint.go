@@ -34,6 +34,7 @@ type Hint struct {
 	Pull   int    `json:"pull,omitempty"`
 	Issue  int    `json:"issue,omitempty"` // in place of Pull, for a comment
 	Branch string `json:"branch,omitempty"`
+	Head   string `json:"head,omitempty"` // likely to be planned next, and so worth fetching
 
 	Workspace string `json:"workspace,omitempty"` // to check for drift
 	Run       string `json:"run,omitempty"`       // to cancel

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 
@@ -11,6 +12,32 @@ import (
 )
 
 var errLate = &refusal{http.StatusConflict, "the apply has been given up, so its state is kept as a recovery version, and is not current"}
+
+// isLate reports whether the caller is the Terraform of an apply that has been given up.
+func (b *Backend) isLate(ctx context.Context, c caller) (bool, error) {
+	if c.isPerson() || !c.run.Write || c.run.Etcd != nil {
+		return false, nil
+	}
+	r, err := b.store.Run(ctx, c.run.Run)
+	if errors.Is(err, run.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil && r.Status == run.Interrupted, err
+}
+
+// admitLate lets such a Terraform save. Before its first save it asks whether there is a state, and may hear that there is none.
+func (b *Backend) admitLate(r *http.Request, c caller) error {
+	late, err := b.isLate(r.Context(), c)
+	switch {
+	case late && r.Method == http.MethodPost:
+		return nil
+	case late && r.Method == http.MethodGet:
+		if _, err = b.store.LatestState(r.Context(), c.state); errors.Is(err, run.ErrNotFound) {
+			return nil
+		}
+	}
+	return cmp.Or[error](err, errBadToken)
+}
 
 // keepLate keeps what an apply sends after it was given up, as when its replica was paused. Others may have
 // planned and applied since, so only a person can say whether it should be current.

@@ -74,12 +74,10 @@ func (b *Backend) authenticate(r *http.Request) (c caller, err error) {
 	case state != c.state:
 		return c, &refusal{http.StatusForbidden, "the password is for another state"}
 	}
-	if r.Method == http.MethodPost {
-		if late, err := b.isLate(r.Context(), c); late || err != nil {
-			return c, err
-		}
+	if err = b.requireLive(r.Context(), b.store, c); errors.Is(err, errBadToken) {
+		err = b.admitLate(r, c)
 	}
-	return c, b.requireLive(r.Context(), b.store, c)
+	return c, err
 }
 
 // records is the store, or a transaction on it.
@@ -98,18 +96,6 @@ func (b *Backend) requireLive(ctx context.Context, db records, c caller) error {
 		return errBadToken
 	}
 	return err
-}
-
-// isLate reports whether the caller is the Terraform of an apply that has been given up.
-func (b *Backend) isLate(ctx context.Context, c caller) (bool, error) {
-	if c.isPerson() || !c.run.Write || c.run.Etcd != nil {
-		return false, nil
-	}
-	r, err := b.store.Run(ctx, c.run.Run)
-	if errors.Is(err, run.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil && r.Status == run.Interrupted, err
 }
 
 func live(token store.StateToken, r *run.Run) bool {

@@ -2,20 +2,68 @@ package store
 
 import (
 	"context"
+	"sync"
+	"time"
 
 	"tfbot/internal/run"
 )
 
+// inbox gathers the hints that arrive while a write is under way, so that they wait for the disk once between them.
+type inbox struct {
+	mu   sync.Mutex
+	next *delivery
+}
+
+type delivery struct {
+	hints []run.Hint
+	done  chan struct{}
+	err   error
+}
+
+// deliveryTimeout bounds a write that no one caller can cancel.
+const deliveryTimeout = 30 * time.Second
+
 // AddHints stores the hints whose keys are new, and in the same transaction asks for a decision on their repositories.
+// If ctx ends first, they may be stored all the same.
 func (s *Store) AddHints(ctx context.Context, hints []run.Hint) error {
-	if len(hints) == 0 {
-		return nil
+	if len(hints) == 0 || ctx.Err() != nil {
+		return ctx.Err()
 	}
-	return s.Update(ctx, func(tx *Tx) error { return tx.AddHints(ctx, hints) })
+	s.inbox.mu.Lock()
+	if s.inbox.next == nil {
+		s.inbox.next = &delivery{done: make(chan struct{})}
+		go s.deliver(Unfenced(context.WithoutCancel(ctx)), s.inbox.next)
+	}
+	d := s.inbox.next
+	d.hints = append(d.hints, hints...)
+	s.inbox.mu.Unlock()
+	select {
+	case <-d.done:
+		return d.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *Store) deliver(ctx context.Context, d *delivery) {
+	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
+	defer cancel()
+	seal := sync.OnceFunc(func() {
+		s.inbox.mu.Lock()
+		defer s.inbox.mu.Unlock()
+		s.inbox.next = nil
+	})
+	d.err = s.Update(ctx, func(tx *Tx) error {
+		seal()
+		return tx.AddHints(ctx, d.hints)
+	})
+	seal()
+	close(d.done)
 }
 
 // AddHints is Store.AddHints within a transaction.
 func (tx *Tx) AddHints(ctx context.Context, hints []run.Hint) error {
+	asked := map[int64]bool{}
 	for _, hint := range hints {
 		data, err := tx.sealRecord(ctx, hint)
 		if err != nil {
@@ -23,8 +71,8 @@ func (tx *Tx) AddHints(ctx context.Context, hints []run.Hint) error {
 		}
 		added, err := tx.changed(ctx, `INSERT INTO hints (doc, key, repo, created_at, pending, seq) VALUES ($1, $2, $3, $4, TRUE, `+nextSeq("hints")+`)
 			ON CONFLICT (key) DO NOTHING`, data, hint.Key, hint.Repo.ID, tx.millis())
-		if added {
-			err = tx.Enqueue(ctx, run.DecideJob(hint.Repo.ID))
+		if added && !asked[hint.Repo.ID] {
+			asked[hint.Repo.ID], err = true, tx.Enqueue(ctx, run.DecideJob(hint.Repo.ID))
 		}
 		if err != nil {
 			return err

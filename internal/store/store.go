@@ -63,6 +63,7 @@ type Store struct {
 	checkEvery time.Duration
 	turn       chan struct{} // full during a write transaction
 	tickets    *river.Client[*sql.Tx]
+	inbox      inbox
 	workers    atomic.Pointer[Workers]
 }
 

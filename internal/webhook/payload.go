@@ -18,7 +18,12 @@ type payload struct {
 
 	Ref         string `json:"ref"`
 	PullRequest struct {
-		Number int `json:"number"`
+		Number int  `json:"number"`
+		Draft  bool `json:"draft"`
+		Head   struct {
+			SHA  string     `json:"sha"`
+			Repo repository `json:"repo"`
+		} `json:"head"`
 	} `json:"pull_request"`
 
 	Issue struct {
@@ -74,5 +79,9 @@ func (p *payload) hint(kind run.HintKind) run.Hint {
 
 // pullHint has an actor only if what they did brings on a plan.
 func (p *payload) pullHint(actor string) run.Hint {
-	return run.Hint{Kind: run.HintPull, Repo: p.repo(p.Repository), Actor: actor, Pull: p.PullRequest.Number}
+	hint := run.Hint{Kind: run.HintPull, Repo: p.repo(p.Repository), Actor: actor, Pull: p.PullRequest.Number}
+	if head := p.PullRequest.Head; actor != "" && !p.PullRequest.Draft && head.Repo.ID == p.Repository.ID {
+		hint.Head = head.SHA
+	}
+	return hint
 }

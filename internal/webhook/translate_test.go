@@ -52,8 +52,10 @@ func TestWhatPeopleDoBecomesHints(t *testing.T) {
 	pushed := run.Hint{Kind: run.HintPush, Actor: fake.Writer, Branch: "fix/dns"}
 
 	pull, err := repo.OpenWith(fake.Files{"a": "1"}, fake.PullOptions{Branch: "fix/dns"})
+	changed.Head = pull.Head()
 	expect(err, pushed, changed)
 	head, err := pull.Push(fake.Files{"a": "2"})
+	changed.Head = head
 	expect(err, pushed, changed)
 	unplanned := run.Hint{Kind: run.HintPull, Pull: 1}
 	expect(pull.MarkDraft(), unplanned)

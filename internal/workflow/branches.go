@@ -60,7 +60,7 @@ func (p *pass) branch(ctx context.Context, name string) (run.Branch, error) {
 	tip, asked := p.tips[name]
 	if !asked {
 		var err error
-		if tip, err = p.GitHub.BranchTip(ctx, p.repo.Repo, name); err != nil {
+		if tip, err = p.branchTip(ctx, name); err != nil {
 			return run.Branch{}, err
 		}
 		p.tips[name] = tip

@@ -50,6 +50,8 @@ type view struct {
 	tips  map[string]string
 	goals map[goalsKey]goals
 
+	defaultTip askedTip // nil unless it was asked for ahead
+
 	sets      map[string]*workspace.Set            // by commit, until the next commit
 	histories map[historyKey]map[string][]*run.Run // until the next commit
 	answers   answers

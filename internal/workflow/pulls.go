@@ -29,6 +29,9 @@ func (p *pass) refreshPull(ctx context.Context, number int) (*run.Change, error)
 		return nil, err
 	}
 	// The branch is read second, so that it holds the merge of a pull request that was seen merged.
+	if !pull.Open {
+		p.defaultTip = nil
+	}
 	branch, err := p.branch(ctx, pull.Base)
 	if err != nil && (pull.Open || !errors.Is(err, run.ErrNotFound)) {
 		return nil, err

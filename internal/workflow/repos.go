@@ -38,7 +38,7 @@ func (p *pass) identify(ctx context.Context, hint run.Hint) error {
 		// Nothing was heard while the App had no access.
 		p.hint(ctx, run.Hint{Kind: run.HintRepo, Repo: repo})
 	}
-	p.repo.Repo, p.repo.Removed, p.hinted, p.mirror = repo, false, repo, nil
+	p.repo.Repo, p.repo.Removed, p.hinted, p.mirror, p.defaultTip = repo, false, repo, nil, nil
 	return nil
 }
 

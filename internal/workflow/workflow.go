@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"tfbot/internal/commits"
@@ -47,7 +48,8 @@ type Workflow struct {
 	Policies *policy.Cache
 	Allowed  func(run.Repo) bool
 	PlanOnly func(run.Repo) bool
-	Alerts   bool // the operator has a webhook for them
+	Prepare  func(context.Context, run.Repo) // if set, hears that a plan is likely
+	Alerts   bool                            // the operator has a webhook for them
 	Now      func() time.Time
 	NewID    func() string
 	Log      *slog.Logger
@@ -75,6 +77,11 @@ func (w *Workflow) Decide(ctx context.Context, key string) error {
 			p.pushers[hint.Pull] = hint.Actor
 		}
 	}
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	p.headStart(ctx, hints, &asking)
 	stuck, err := p.takeHints(ctx, hints)
 	if stuck == nil {
 		return err
