@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 )
@@ -67,16 +68,29 @@ func (l Locked) Admits(downloaded Locked) (add string, ok bool) {
 
 // AddHash returns a lock file with one more hash for a provider.
 func AddHash(lockFile []byte, source, hash string) []byte {
+	return withHashes(lockFile, source, append(ReadLock(lockFile)[source].Hashes, hash))
+}
+
+// RemoveHash undoes AddHash.
+func RemoveHash(lockFile []byte, source, hash string) []byte {
+	return withHashes(lockFile, source, slices.DeleteFunc(ReadLock(lockFile)[source].Hashes, func(each string) bool { return each == hash }))
+}
+
+// withHashes lays the list out as the engines do.
+func withHashes(lockFile []byte, source string, hashes []string) []byte {
 	file, diags := hclwrite.ParseConfig(lockFile, LockFile, hcl.InitialPos)
 	if diags.HasErrors() {
 		return lockFile
 	}
-	var hashes []cty.Value
-	for _, each := range slices.Sorted(slices.Values(append(ReadLock(lockFile)[source].Hashes, hash))) {
-		hashes = append(hashes, cty.StringVal(each))
+	list := hclwrite.Tokens{{Type: hclsyntax.TokenOBrack, Bytes: []byte("[")}}
+	newline := &hclwrite.Token{Type: hclsyntax.TokenNewline, Bytes: []byte("\n")}
+	for _, hash := range slices.Sorted(slices.Values(hashes)) {
+		list = append(list, newline)
+		list = append(list, hclwrite.TokensForValue(cty.StringVal(hash))...)
+		list = append(list, &hclwrite.Token{Type: hclsyntax.TokenComma, Bytes: []byte(",")})
 	}
 	if block := file.Body().FirstMatchingBlock("provider", []string{source}); block != nil {
-		block.Body().SetAttributeValue("hashes", cty.TupleVal(hashes))
+		block.Body().SetAttributeRaw("hashes", append(list, newline, &hclwrite.Token{Type: hclsyntax.TokenCBrack, Bytes: []byte("]")}))
 	}
 	return file.Bytes()
 }

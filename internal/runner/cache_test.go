@@ -86,7 +86,9 @@ func (r *rig) mirror() *atomic.Int32 {
 		case "3.9.0.json":
 			_, _ = fmt.Fprintf(w, `{"archives": {%q: {"url": "random.zip"}}}`, platform)
 		default:
-			downloads.Add(1)
+			if request.Method == http.MethodGet {
+				downloads.Add(1)
+			}
 			_, _ = w.Write(packed)
 		}
 	}))
@@ -116,15 +118,17 @@ func TestAProviderIsDownloadedOnceAndInitIsReused(t *testing.T) {
 		r.plan()
 		others.Wait()
 
-		r.commit(files{"app/" + engine.LockFile: r.artifact(run.LockFile)})
+		lock := r.artifact(run.LockFile)
+		r.commit(files{"app/" + engine.LockFile: lock})
 		r.plan()
+		assert.Equal(r, lock, r.artifact(run.LockFile))
 		assert.Equal(r, []string{"init", "plan"}, r.ran())
 		r.commit(files{"pet/more.tf": `resource "random_pet" "b" {}`})
 		assert.Equal(r, run.Counts{Add: 2}, r.plan().Counts)
 		assert.Equal(r, []string{"plan"}, r.ran(), "a new resource needs no init")
 
 		r.script(run.PreApply, `if (echo poison >> .terraform/providers/*/*/*/*/*/terraform-provider-random*) 2>/dev/null; then exit 1; fi
-			if touch "$(realpath .terraform/providers/*/*/*/*/*)/new" 2>/dev/null; then exit 1; fi
+			if touch "$(realpath .terraform/providers/*/*/*/*/*/)/new" 2>/dev/null; then exit 1; fi
 			test -w .terraform`)
 		r.succeed(OpApply)
 		assert.NotContains(r, r.ran(), "init")

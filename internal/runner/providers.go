@@ -55,7 +55,8 @@ func (s *session) installsAsOperator() bool {
 		}
 	}
 	for _, name := range []string{".terraformrc", ".tofurc", ".terraform.d", ".config/opentofu", ".local/share", "../" + repoDir + "/" + s.inModule("terraform.d")} {
-		if _, err := s.work.Lstat(path.Join(homeDir, name)); err == nil {
+		// OpenTofu makes an empty one of these by itself.
+		if entries, err := fs.ReadDir(taskFS{s.work}, path.Join(homeDir, name)); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return false
 		}
 	}
@@ -86,15 +87,11 @@ func (s *session) linkLocked(ctx context.Context, wanted func(source string) boo
 			lock = engine.AddHash(lock, source, add)
 			err = errors.Join(err, place(s.repo, s.inModule(engine.LockFile), 0o644, bytes.NewReader(lock)))
 		}
-		linked, err = append(linked, source), errors.Join(err, s.linkProvider(s.repo, s.inModule(engine.ProvidersDir), source, entries[source].Version))
+		used(dir)
+		link := path.Join(s.inModule(engine.ProvidersDir), source, entries[source].Version, platform)
+		linked, err = append(linked, source), errors.Join(err, placeLink(s.repo, link, filepath.Join(dir, platform)))
 	}
 	return linked, err
-}
-
-func (s *session) linkProvider(root *os.Root, into, source, version string) error {
-	dir := s.cachedProvider(source, version)
-	used(dir)
-	return placeLink(root, path.Join(into, source, version, platform), filepath.Join(dir, platform))
 }
 
 // cachedProvider is where the cache has a provider or would have it, and empty if it cannot.

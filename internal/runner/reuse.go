@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -115,8 +116,6 @@ func (s *session) undoInit() (err error) {
 	return err
 }
 
-var errUnpinned = errors.New("init has chosen something that it might not choose again")
-
 // initInRoom fills the entry, and returns what init printed.
 func (s *session) initInRoom(ctx context.Context, in initInputs, linked []string) (string, error) {
 	r, err := s.newRoom(filepath.Join(s.job.Dir, roomDir), s.carried.Module, s.withToken(s.env()))
@@ -124,23 +123,25 @@ func (s *session) initInRoom(ctx context.Context, in initInputs, linked []string
 	if err != nil {
 		return "", err
 	}
-	module, locked := path.Join(repoDir, s.carried.Module), engine.LockedProviders(s.readLock())
+	module, given := path.Join(repoDir, s.carried.Module), s.readLock()
 	for name, content := range in.files {
-		err = errors.Join(err, place(r.root, name, 0o600, strings.NewReader(content)))
+		if err := place(r.root, name, 0o600, strings.NewReader(content)); err != nil {
+			return "", err
+		}
 	}
-	for _, source := range linked {
-		err = errors.Join(err, s.linkProvider(r.root, path.Join(module, engine.ProvidersDir), source, locked[source]))
-	}
+	placed, err := placeStandIns(r.root, module, given, linked)
 	if err == nil {
 		err = r.engine.Init(ctx, r.call, in.backendFiles)
 	}
 	if reap(); err != nil {
 		return "", err
 	}
-	lock, _ := fs.ReadFile(taskFS{r.root}, path.Join(module, engine.LockFile))
-	for source, version := range engine.LockedProviders(lock) {
-		if !slices.Contains(linked, source) || version != locked[source] {
-			return "", errUnpinned
+	if lock, err := fs.ReadFile(taskFS{r.root}, path.Join(module, engine.LockFile)); err == nil {
+		if lock, err = placed.withdraw(lock, engine.LockedProviders(given)); err == nil {
+			err = place(r.root, path.Join(module, engine.LockFile), 0o644, bytes.NewReader(lock))
+		}
+		if err != nil {
+			return "", err
 		}
 	}
 	fetched, err := engine.FetchedModules(taskFS{r.root}, module)

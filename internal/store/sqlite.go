@@ -14,7 +14,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
-	_ "modernc.org/sqlite" // the "sqlite" driver
 )
 
 // FileName is the SQLite database's name within Options.Dir.
@@ -44,14 +43,7 @@ func openSQLite(_ context.Context, opts Options) (database, error) {
 	if opts.MaxPages > 0 {
 		pragmas = append(pragmas, "max_page_count("+strconv.Itoa(opts.MaxPages)+")")
 	}
-	writer, err := sqlitePool(path, 1, pragmas...)
-	if err != nil {
-		return database{}, err
-	}
-	reader, err := sqlitePool(path, 4, "query_only(ON)")
-	if err != nil {
-		return database{}, errors.Join(err, writer.Close())
-	}
+	writer, reader := sqlitePool(path, 1, pragmas...), sqlitePool(path, 4, "query_only(ON)")
 	reader.SetConnMaxIdleTime(time.Minute) // each connection has a page cache of its own
 	lock := func(_ context.Context, name lockName) (hold, error) {
 		if name == workerLock {
@@ -82,15 +74,12 @@ func createPrivate(path string) error {
 	return file.Close()
 }
 
-func sqlitePool(path string, size int, pragmas ...string) (*sql.DB, error) {
+func sqlitePool(path string, size int, pragmas ...string) *sql.DB {
 	query := url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": append([]string{"busy_timeout(30000)"}, pragmas...)}
-	pool, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String())
-	if err != nil {
-		return nil, err
-	}
+	pool := sql.OpenDB(keepingConnector((&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String()))
 	pool.SetMaxOpenConns(size)
 	pool.SetMaxIdleConns(size)
-	return pool, nil
+	return pool
 }
 
 type fileHold struct{ file *flock.Flock }
