@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -55,7 +56,8 @@ func TestAnOutlineIsLooseUnlessEverySourceIsPinned(t *testing.T) {
 
 func TestRefreshedIDsAreDroppedHoweverTheOutputIsSplit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		id := rapid.StringMatching(`[a-z\]\[= ]{1,1500}`).Draw(t, "id")
+		id := rapid.StringMatching(`[a-z\]\[= ]{1,9}`).Draw(t, "id")
+		id = strings.Repeat(id, rapid.IntRange(1, 300).Draw(t, "times"))
 		var out bytes.Buffer
 		w := WithoutIDs(&out)
 		for part := range slices.Chunk([]byte("a.b"+refreshing+" [id="+id+"]\nc.d"+refreshing+"\nNo changes.\n"), rapid.IntRange(1, 40).Draw(t, "size")) {
