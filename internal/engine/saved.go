@@ -135,7 +135,7 @@ func (s *Saved) readPlan(data []byte) error {
 		address, before, action := string(resource.last(resourceAddressField)), string(resource.last(resourceBeforeField)), planned.numbers[actionField]
 		s.moves = s.moves || before != "" && before != address
 		switch {
-		case s.moves || planned.strings[importingField] != nil:
+		case s.moves || address == "" || planned.strings[importingField] != nil:
 			s.unusual = true
 		case action == noAction || action == readAction:
 		case savedActions[action] == nil || notManaged.MatchString(address):

@@ -77,6 +77,23 @@ func TestABriefPlanMasksWhatTheStateMarks(t *testing.T) {
 	assert.NotContains(t, r.log, "hunter2-hunter2")
 }
 
+func TestAPlanFileThatOnlyTheEngineCanReadIsLeftToIt(t *testing.T) {
+	r := newRig(t)
+	r.cached(`case "$*" in
+		plan*) test -n "$INNER" || {
+			INNER=1 "$0" "$@"; code=$?
+			for arg; do case $arg in -out=*) mv "${arg#-out=}" "$HOME/plan"; echo opaque > "${arg#-out=}";; esac; done
+			exit $code; };;
+		show*-json*) set -- show -json "$HOME/plan";;
+		show*) set -- show -no-color "$HOME/plan";;
+	esac`)
+	r.commit(files{"app/main.tf": oneResource})
+	plan := r.plan()
+	assert.Empty(t, plan.Brief)
+	assert.Equal(t, run.Counts{Add: 1}, plan.Counts)
+	assert.Equal(t, 1, strings.Count(r.log, "Plan: 1 to add"))
+}
+
 func TestNoApplyStartsWithoutAPermit(t *testing.T) {
 	r := newRig(t)
 	r.commit(files{"app/main.tf": oneResource})

@@ -52,12 +52,13 @@ var randomPackage = sync.OnceValues(func() ([]byte, error) {
 })
 
 // cached gives the job a cache, and an engine that says which commands it is given.
-func (r *rig) cached() {
+// The engine's script starts with the lines, if there are any.
+func (r *rig) cached(lines ...string) {
 	r.job.Cache, r.job.Spare, r.job.Brief = r.TempDir(), r.TempDir(), true
 	found, err := engine.Find(r.job.Workspace.Engine, r.job.Env)
 	require.NoError(r, err)
 	dir := r.TempDir()
-	wrapper := fmt.Sprintf("#!/bin/sh\necho \"[ran $1]\" >&2\nexec '%s' \"$@\"\n", found.Path)
+	wrapper := fmt.Sprintf("#!/bin/sh\n%s\necho \"[ran $1]\" >&2\nexec '%s' \"$@\"\n", strings.Join(lines, "\n"), found.Path)
 	// A file that this process had open for writing could be busy, if another test forked meanwhile.
 	write := exec.CommandContext(r.Context(), "sh", "-c", `cat > "$0" && chmod +x "$0"`, filepath.Join(dir, found.Name))
 	write.Stdin = strings.NewReader(wrapper)

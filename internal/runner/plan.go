@@ -116,6 +116,13 @@ func (s *session) makeDraft(ctx context.Context, d *draft) (err error) {
 	if err == nil && brief {
 		err = s.skim(d, printed)
 	}
+	if errors.Is(err, engine.ErrUnreadable) {
+		// The state has to be read before the plan, and it says what to mask in the output.
+		s.log.discard()
+		s.note(err.Error() + ", so the plan is made again for the engine to show.")
+		s.job.Brief = false
+		return s.makeDraft(ctx, d)
+	}
 	if err != nil {
 		s.learnFromFailedPlan(ctx, file, brief)
 		return err
