@@ -170,7 +170,18 @@ func TestTheCacheObeysTheLockFileAndTheState(t *testing.T) {
 	assert.Contains(t, r.fail(OpPlan).Output, "checksums")
 }
 
+func TestNoCheckoutInMemoryIsHandedOn(t *testing.T) {
+	if mounts, _ := os.ReadFile("/proc/mounts"); !bytes.Contains(mounts, []byte(" /dev/shm tmpfs ")) {
+		t.Skip("there is no tmpfs")
+	}
+	s := session{job: Job{Op: OpPlan, Dir: "/dev/shm", Spare: "spare"}}
+	assert.Empty(t, s.sparesPath())
+}
+
 func TestNothingThatAPlanWroteReachesTheNext(t *testing.T) {
+	if !datesAllWrites(t.TempDir()) {
+		t.Skip("no checkout is handed on here: set TMPDIR to a directory on disk")
+	}
 	r := newRig(t)
 	r.cached()
 	r.commit(files{"app/main.tf": `resource "terraform_data" "a" { input = [file("value"), fileset(".", "*.new")] }`, "app/value": "good"})

@@ -18,7 +18,7 @@ import (
 // checkout on, without every file that a task has touched, and git puts those back. An apply always gets a new one.
 
 func (s *session) sparesPath() string {
-	if s.job.Spare == "" || s.job.Op != OpPlan {
+	if s.job.Spare == "" || s.job.Op != OpPlan || !datesAllWrites(s.job.Dir) {
 		return ""
 	}
 	return filepath.Join(s.job.Spare, cacheKey(s.job.Mirror, s.job.GitHubURL, s.job.Repo))
