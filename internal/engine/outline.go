@@ -47,6 +47,12 @@ func OutlineOf(files fs.FS, dir, engine string) Outline {
 		}
 	}
 	o.Loose = o.Loose || len(o.Files) >= maxOutlined
+	// init stops at a local state that it would have to move to the backend.
+	for _, name := range []string{LocalState, LocalState + ".d"} {
+		if _, err := fs.Stat(files, path.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
+			o.Loose = true
+		}
+	}
 	return o
 }
 

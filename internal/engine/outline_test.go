@@ -51,6 +51,7 @@ func TestAnOutlineIsLooseUnlessEverySourceIsPinned(t *testing.T) {
 	} {
 		assert.True(t, outlineWith("", loose+"\n").Loose, loose)
 	}
+	assert.True(t, OutlineOf(fstest.MapFS{"app/main.tf": {}, "app/" + LocalState: {}}, "app", Terraform).Loose, "a local state")
 }
 
 func TestRefreshedIDsAreDroppedHoweverTheOutputIsSplit(t *testing.T) {
