@@ -94,7 +94,7 @@ func (e *Executor) sweepDir(ctx context.Context, dir string) error {
 // keepLateState stores a state that an apply could not save, and that the replica which settled the run had no way to find.
 func (e *Executor) keepLateState(ctx context.Context, r *run.Run, dir string) error {
 	path := newestFile(dir, string(run.ErroredState))
-	if path == "" {
+	if path == "" || runner.PredatesApply(dir, path) {
 		return nil
 	}
 	if err := e.keepFiles(ctx, r.ID, map[run.Artifact]string{run.ErroredState: path}); err != nil {
