@@ -13,6 +13,8 @@ TAGS := disable_grpc_modules
 NEEDED := terraform tofu etcd terraform-provider-random
 
 # WITH=browser adds the tests that need Chromium, and WITH=tunnels those that need sshd, tinyproxy and Kubernetes.
+# WITH=long adds the rarer end-to-end scenarios, and more simulated histories.
+SHORT := $(if $(findstring long,$(WITH)),,-short)
 ifneq ($(findstring browser,$(WITH)),)
 TAGS := $(TAGS),browser
 endif
@@ -60,7 +62,7 @@ test:
 		echo 'The race detector needs cgo and a C compiler: testing without it.'; \
 		race=-tags=$(TAGS); \
 	fi; \
-	set -x; GORACE=atexit_sleep_ms=0 GOFLAGS="$$(go env GOFLAGS) $$race" go test -timeout 30m $(TESTFLAGS) $(PACKAGES)
+	set -x; GORACE=atexit_sleep_ms=0 GOFLAGS="$$(go env GOFLAGS) $$race" go test -timeout 45m $(SHORT) $(TESTFLAGS) $(PACKAGES)
 
 lint:
 	@$(TOOLS) golangci-lint actionlint

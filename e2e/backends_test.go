@@ -86,6 +86,7 @@ output "name" { value = "acme-state" }
 }
 
 func TestAnOutputThatSaysWhereAStateIsCannotChange(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	w.land(allOf(w.thingFiles("app/db=v1"), files{
@@ -102,6 +103,7 @@ func TestAnOutputThatSaysWhereAStateIsCannotChange(t *testing.T) {
 }
 
 func TestAMigrationCanBeTakenBack(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	at := func(place string) files {
 		return files{"app/backend.tf": w.cloud.backend(place), "tfbot.yaml": "workspaces: [{dir: app, migrate: true}]"}

@@ -47,6 +47,7 @@ func TestCommandsInDoubtRunNothing(t *testing.T) {
 }
 
 func TestPlanByNameReplaceAndRefreshOnly(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(files{"app/main.tf": w.cloud.thing("db", "v1")})
 	w.bringState("app", "db", "v1")
@@ -62,6 +63,7 @@ func TestPlanByNameReplaceAndRefreshOnly(t *testing.T) {
 }
 
 func TestTargetedApplyLeavesTheCheckOpen(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.open(files{"app/main.tf": w.cloud.thing("a", "v1") + w.cloud.thing("b", "v1")})
@@ -118,6 +120,7 @@ func TestButtons(t *testing.T) {
 }
 
 func TestDraftsAndReopening(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(files{"tfbot.yaml": "defaults: {tasks: {preplan: '" + w.cloud.note("preplan") + "'}}"})
 	p := w.openWith(files{"app/main.tf": w.cloud.thing("db", "v1")}, fakegithub.PullOptions{Draft: true})

@@ -103,6 +103,7 @@ func TestStatesThatCannotBeToldApartAskForMovedFrom(t *testing.T) {
 }
 
 func TestDestroysThatCannotGoAheadComeToAnEnd(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(files{
 		"empty/main.tf":   w.cloud.thing("cache", "v1"),

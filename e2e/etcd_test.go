@@ -13,6 +13,7 @@ import (
 )
 
 func TestOldStateInEtcdIsAppliedThroughACrash(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	const key = etcdtest.Prefix + "app-prod"
 	server, rules := etcdtest.Start(t), filepath.Join(t.TempDir(), "rules.yaml")

@@ -35,6 +35,7 @@ func (w *world) conditions(want ...string) {
 }
 
 func TestAMergeDoesNotReplaceWhatCameToTakeAnOutputAfterThePush(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(files{"net/main.tf": outputOf("v1"), "tfbot.yaml": "workspaces: [{dir: net}]"})
 	w.land(files{"net/main.tf": outputOf("v2")})
@@ -48,6 +49,7 @@ func TestAMergeDoesNotReplaceWhatCameToTakeAnOutputAfterThePush(t *testing.T) {
 }
 
 func TestAPushToBothEndsOfAChainIsAppliedByItsMerge(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	w.land(files{
@@ -61,6 +63,7 @@ func TestAPushToBothEndsOfAChainIsAppliedByItsMerge(t *testing.T) {
 }
 
 func TestAWorkspaceIsDestroyedBeforeWhatItUsedIsTakenAway(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	w.land(files{
@@ -76,6 +79,7 @@ func TestAWorkspaceIsDestroyedBeforeWhatItUsedIsTakenAway(t *testing.T) {
 }
 
 func TestTheWayBackKeepsTheOrderOfWhatWasAppliedAtDifferentHeads(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.open(allOf(w.thingFiles("net/net=v1"), files{"tfbot.yaml": "workspaces: [{dir: net}]"}))
@@ -93,6 +97,7 @@ func TestTheWayBackKeepsTheOrderOfWhatWasAppliedAtDifferentHeads(t *testing.T) {
 }
 
 func TestAValueThatAnotherPipelineChangedLeavesItsTakerReady(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	w.land(files{
@@ -106,6 +111,7 @@ func TestAValueThatAnotherPipelineChangedLeavesItsTakerReady(t *testing.T) {
 }
 
 func TestAWorkspaceIsNotDestroyedUnderOneThatWasBroughtBack(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	const entries = "apply: {on: [comment]}\nworkspaces: [{dir: idle}%s]"
 	both := files{"tfbot.yaml": fmt.Sprintf(entries, ", {dir: net}, {dir: web, dependsOn: [net]}")}
@@ -131,6 +137,7 @@ func TestAWorkspaceIsNotDestroyedUnderOneThatWasBroughtBack(t *testing.T) {
 }
 
 func TestAWorkspaceIsNotDestroyedUnderOneThatWasEmptyWhenPlanned(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(allOf(w.bareWorkspaces("idle", "net", "web"), files{"tfbot.yaml": "workspaces: [{dir: idle}, {dir: net}, {dir: web, dependsOn: [net]}]"}))
 	w.land(w.thingFiles("net/net=v1"))

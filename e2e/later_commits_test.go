@@ -12,6 +12,7 @@ import (
 )
 
 func TestAWorkspaceRenamedWithinItsPullRequestKeepsItsState(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.propose("x/a=v1")
@@ -25,6 +26,7 @@ func TestAWorkspaceRenamedWithinItsPullRequestKeepsItsState(t *testing.T) {
 }
 
 func TestARevertIsAppliedWhenOthersAppliedWhatItReverts(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app"))
 	w.land(w.thingFiles("app/a=v1"))
@@ -36,6 +38,7 @@ func TestARevertIsAppliedWhenOthersAppliedWhatItReverts(t *testing.T) {
 }
 
 func TestAPushWithNoChangesCarriesInNoProvisioner(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	line := func(text string) files { return files{"app/line.tf": `locals { line = "` + text + `" }`} }
 	w.start(allOf(w.bareWorkspaces("app"), line("seen")))
@@ -53,6 +56,7 @@ func TestAPushWithNoChangesCarriesInNoProvisioner(t *testing.T) {
 }
 
 func TestForgetCallsOffAMergedDestroy(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(files{"tfbot.yaml": "apply: {on: [comment]}"})
 	first := w.propose("old/a=v1")
@@ -70,6 +74,7 @@ func TestForgetCallsOffAMergedDestroy(t *testing.T) {
 }
 
 func TestAMergeDoesNotDestroyWhatWasForgottenUnderTheSameName(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	w.land(w.thingFiles("db/a=v1"))
@@ -81,6 +86,7 @@ func TestAMergeDoesNotDestroyWhatWasForgottenUnderTheSameName(t *testing.T) {
 }
 
 func TestAnOldPullRequestObeysTodaysBranchRule(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	old := w.land(w.thingFiles("app/a=v1"))
@@ -95,6 +101,7 @@ func TestAnOldPullRequestObeysTodaysBranchRule(t *testing.T) {
 }
 
 func TestChangesAndRemovalsArePromotedByFastForward(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	const dev = "workspaces:\n  - {dir: dev}\n  - {dir: stage, branch: release}\n"
 	w.create(allOf(w.bareWorkspaces("dev", "stage", "prod"), files{"tfbot.yaml": dev + "  - {dir: prod, branch: release}\n"}))
@@ -123,6 +130,7 @@ func TestChangesAndRemovalsArePromotedByFastForward(t *testing.T) {
 }
 
 func TestEndingATrialUpdatesOpenPullRequests(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil, settings{"TFBOT_PLAN_ONLY": "acme/*"})
 	open, merged := w.propose("a/a=v1"), w.propose("b/b=v1")
@@ -137,6 +145,7 @@ func TestEndingATrialUpdatesOpenPullRequests(t *testing.T) {
 }
 
 func TestMergedWorkIsPlannedOnceTheBranchIsFixed(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(files{"tfbot.yaml": "apply: {on: [comment]}"})
 	p := w.propose("app/a=v1")
@@ -153,6 +162,7 @@ func TestMergedWorkIsPlannedOnceTheBranchIsFixed(t *testing.T) {
 }
 
 func TestTheWayBackLeadsToTheBranchThatWasAppliedOn(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app"))
 	require.NoError(t, w.repo.SetBranch("side", fakegithub.Main))
@@ -165,6 +175,7 @@ func TestTheWayBackLeadsToTheBranchThatWasAppliedOn(t *testing.T) {
 }
 
 func TestACancelTypedDuringAnOutageHolds(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.propose("app/a=v1")
@@ -183,6 +194,7 @@ func replaced(t *testing.T, text []byte, old, replacement string) []byte {
 }
 
 func TestTheWayBackRemovesANewWorkspaceThatLooksLikeOneOfTheBranch(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.propose("trial/a=v1")
@@ -196,6 +208,7 @@ func TestTheWayBackRemovesANewWorkspaceThatLooksLikeOneOfTheBranch(t *testing.T)
 }
 
 func TestTheCommitThatMendsABranchHasTheWorkOfABrokenMerge(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.open(allOf(w.thingFiles("app/a=v1"), files{"tfbot.yaml": "workspaces: ["}))

@@ -123,6 +123,7 @@ func TestAPullRequestIsPlannedOnTheTipOfItsBase(t *testing.T) {
 }
 
 func TestQuietChangesAreChanges(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	const db = "resource \"terraform_data\" %q {\n  triggers_replace = \"v1\"\n}\n"
 	main, change := files{}, files{
@@ -149,6 +150,7 @@ func TestQuietChangesAreChanges(t *testing.T) {
 }
 
 func TestANewBaseVoidsThePlans(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(files{"app/main.tf": "# Empty so far.\n"})
 	w.commit("feature", files{"app/a.tf": w.cloud.thing("a", "v1")})
@@ -176,6 +178,7 @@ func TestARevertedChangeIsNotApplied(t *testing.T) {
 }
 
 func TestADeletedPlanCommentComesBack(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.open(files{"app/main.tf": w.cloud.thing("db", "v1")})
@@ -185,6 +188,7 @@ func TestADeletedPlanCommentComesBack(t *testing.T) {
 }
 
 func TestOneFailureAmongManyComesFirstAndKeepsTheChecksRed(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	change := files{"zone/main.tf": `output "x" { value = var.undeclared }`}

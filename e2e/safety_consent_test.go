@@ -40,6 +40,7 @@ func TestAStateChangedFromOutsideIsPlannedAgain(t *testing.T) {
 }
 
 func TestAnEqualPlanDoesNotCarryInAnUnappliedProvisioner(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	line := func(text string) files { return files{"app/line.tf": `locals { line = "` + text + `" }`} }
 	w.start(allOf(w.bareWorkspaces("app"), line("seen")))
@@ -63,6 +64,7 @@ func TestAnEqualPlanDoesNotCarryInAnUnappliedProvisioner(t *testing.T) {
 }
 
 func TestAMovedBranchPlansAgainAndSaysIfThePlanChanged(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	size := func(value string) files { return files{"app/size.tf": `locals { size = "` + value + `" }`} }
 	w.start(allOf(w.bareWorkspaces("app", "dns"), size("small")))
@@ -83,6 +85,7 @@ func TestAMovedBranchPlansAgainAndSaysIfThePlanChanged(t *testing.T) {
 }
 
 func TestAnOldBranchDoesNotUndoMergedWork(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app"))
 	old := w.repo.Tip(fakegithub.Main)

@@ -51,6 +51,7 @@ func TestAPowerCutDuringAnApplyWaitsForAPerson(t *testing.T) {
 }
 
 func TestAPowerCutDuringAPlanRunsItAgain(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app"))
 	reading := w.cloud.hold("GET /state/app")
@@ -84,6 +85,7 @@ func TestIfOnlyTheServerDiesTerraformStopsCleanly(t *testing.T) {
 }
 
 func TestKeptStateSurvivesAServerThatStaysDown(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil, settings{"TFBOT_TASK_ENV": "TF_HTTP_RETRY_MAX", "TFBOT_UNMASKED": "TF_HTTP_RETRY_MAX", "TF_HTTP_RETRY_MAX": "0"})
 	p := w.applyHalfway(true)

@@ -13,6 +13,7 @@ import (
 )
 
 func TestWithNoWebhookAtAllCatchingUpDoesTheWork(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app"), settings{"TFBOT_CATCHUP": "1s"})
 	w.hub.DropDeliveries(true)
@@ -46,6 +47,7 @@ func TestWhatHappenedWhileTheServerWasDownIsDoneAtStart(t *testing.T) {
 }
 
 func TestPassingTroubleAtGitHubChangesNothing(t *testing.T) {
+	long(t)
 	wait := http.Header{"Retry-After": {"1"}}
 	for name, faults := range map[string][]fakegithub.Fault{
 		"server errors": {
@@ -122,6 +124,7 @@ func TestExpiredAndRevokedTokensAreReplaced(t *testing.T) {
 }
 
 func TestARenamedAndTransferredRepositoryKeepsItsPlansLocksAndState(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil, settings{"TFBOT_ALLOWED_REPOS": "acme/*,other/*"})
 	holder := w.propose("app/a=v1")
@@ -136,6 +139,7 @@ func TestARenamedAndTransferredRepositoryKeepsItsPlansLocksAndState(t *testing.T
 }
 
 func TestUninstallingLetsAnApplyFinishAndVoidsTheQueue(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.applyHalfway(true)

@@ -31,6 +31,7 @@ func TestAQueuedApplyOutlastsACrashAndGoesOnByItself(t *testing.T) {
 }
 
 func TestAQueuedApplyIsVoided(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app"))
 	require.NoError(t, w.repo.SetBranch("release", fakegithub.Main))
@@ -56,6 +57,7 @@ func TestAQueuedApplyIsVoided(t *testing.T) {
 }
 
 func TestAMergeWaitsForALockAndIsNotAppliedOverNewerWork(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app"))
 	holder, early := w.propose("app/a=v1"), w.propose("app/b=v1")
@@ -72,6 +74,7 @@ func TestAMergeWaitsForALockAndIsNotAppliedOverNewerWork(t *testing.T) {
 }
 
 func TestMergingDuringAnApplyAppliesOnce(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.applyHalfway(true)
@@ -85,6 +88,7 @@ func TestMergingDuringAnApplyAppliesOnce(t *testing.T) {
 }
 
 func TestADeadlockIsExplainedAndTakesNoLock(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app", "dns"))
 	one, two := w.propose("app/a=v1", "dns/b=v1"), w.propose("app/c=v1", "dns/d=v1")
@@ -104,6 +108,7 @@ func TestADeadlockIsExplainedAndTakesNoLock(t *testing.T) {
 }
 
 func TestAnApplyTakesAllItsLocksOrNone(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app", "app2"))
 	holder, waiter, third := w.propose("app/a=v1"), w.propose("app/b=v1", "app2/c=v1"), w.propose("app2/d=v1")
@@ -114,6 +119,7 @@ func TestAnApplyTakesAllItsLocksOrNone(t *testing.T) {
 }
 
 func TestUnlockFromAWaitingPullRequestTellsTheHolder(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app"))
 	holder := w.propose("app/a=v1")
@@ -131,6 +137,7 @@ func TestUnlockFromAWaitingPullRequestTellsTheHolder(t *testing.T) {
 }
 
 func TestALockIsFreedAlthoughItsHoldersCloseWasLost(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app"))
 	holder := w.propose("app/a=v1")
@@ -142,6 +149,7 @@ func TestALockIsFreedAlthoughItsHoldersCloseWasLost(t *testing.T) {
 }
 
 func TestACloseDuringAnApplyFreesTheLockOnlyAfterIt(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app"))
 	holder, waiter := w.propose("app/a=v1"), w.propose("app/b=v1")
@@ -162,6 +170,7 @@ func TestACloseDuringAnApplyFreesTheLockOnlyAfterIt(t *testing.T) {
 }
 
 func TestARevertedChangePlansTheWayBack(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app"))
 	w.land(w.thingFiles("app/a=v1"))

@@ -30,6 +30,7 @@ func TestAFailedApplyShowsWhatRemainsAndIsNotRetried(t *testing.T) {
 }
 
 func TestMergingAFailedApplyDoesNotTurnItGreen(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app"))
 	p := w.propose("app/a=v1")
@@ -89,6 +90,7 @@ func TestCancelLetsAnApplySaveItsStateAndFreeItsLock(t *testing.T) {
 }
 
 func TestATimeoutInterruptsAnApplyCleanly(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	// Terraform can lose its last write when it is interrupted before a backend holds any state.
 	w.cloud.setState("app", []byte(`{"version": 4, "terraform_version": "1.6.0", "serial": 1, "lineage": "first"}`))
@@ -113,6 +115,7 @@ workspaces:
 }
 
 func TestATimeoutFailsAPlan(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	w.cloud.hold("GET /state/app")

@@ -107,6 +107,7 @@ func TestSummaryOnlyGoesByRepository(t *testing.T) {
 }
 
 func TestACloudCanVerifyARunsToken(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	proxy := httptest.NewUnstartedServer(nil)
 	defer proxy.Close()

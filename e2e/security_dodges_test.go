@@ -10,6 +10,7 @@ import (
 )
 
 func TestASideBranchCannotBorrowAnotherWorkspace(t *testing.T) {
+	long(t)
 	for name, entry := range map[string]string{
 		"its name":   "{dir: dev, name: prod, branch: dev}",
 		"a new name": "{dir: dev, name: prod-2, branch: dev}",
@@ -34,6 +35,7 @@ func TestASideBranchCannotBorrowAnotherWorkspace(t *testing.T) {
 }
 
 func TestAnOldPullRequestLendsNoReviews(t *testing.T) {
+	long(t)
 	for name, c := range map[string]struct {
 		reviews      int
 		config, says string
@@ -60,6 +62,7 @@ func TestAnOldPullRequestLendsNoReviews(t *testing.T) {
 }
 
 func TestNothingIsAppliedUntilTheGatesCanBeRead(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(files{"tfbot.yaml": "apply: {by: [admin]}\nexclud: []"})
 	p := w.open(allOf(w.thingFiles("app/a=v1"), files{"tfbot.yaml": "apply: {by: [admin]}"}))
@@ -73,6 +76,7 @@ func TestNothingIsAppliedUntilTheGatesCanBeRead(t *testing.T) {
 }
 
 func TestGatesThatCameAfterAMergeBindIt(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.create(allOf(w.bareWorkspaces("app"), files{"tfbot.yaml": "workspaces: [{dir: app, branch: dev, apply: {on: [comment]}}]"}))
 	require.NoError(t, w.repo.SetBranch("dev", fakegithub.Main))
@@ -87,6 +91,7 @@ func TestGatesThatCameAfterAMergeBindIt(t *testing.T) {
 }
 
 func TestTheOperatorsGatesOutlastAMergedRename(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(allOf(w.bareWorkspaces("app"), files{"tfbot.yaml": "workspaces: [{dir: app, name: prod}]"}),
 		w.operatorRule("workspaces: prod, gates: {by: [admin]}"))
@@ -96,6 +101,7 @@ func TestTheOperatorsGatesOutlastAMergedRename(t *testing.T) {
 }
 
 func TestAQueuedApplyEndsWithItsAuthorsAccess(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app"))
 	first, second := w.propose("app/a=v1"), w.propose("app/b=v1")
@@ -108,6 +114,7 @@ func TestAQueuedApplyEndsWithItsAuthorsAccess(t *testing.T) {
 }
 
 func TestUnlockingAStateMeetsTheGatesOfItsApply(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(allOf(w.bareWorkspaces("app"), files{"tfbot.yaml": "apply: {by: [admin]}"}))
 	p := w.propose("app/a=v1")

@@ -71,6 +71,7 @@ func TestOnlyAWritersApprovalOfTheHeadCounts(t *testing.T) {
 }
 
 func TestARefusalListsEachUnmetGate(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(files{"tfbot.yaml": "apply: {approvals: 1, by: [Admin, acme/platform]}"})
 	w.repo.RequireReviews(1)
@@ -115,6 +116,7 @@ func TestGatesBindWhoeverMerges(t *testing.T) {
 }
 
 func TestGatesAreCheckedAgainWhenAQueuedApplyStarts(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(allOf(w.bareWorkspaces("app"), files{"tfbot.yaml": "apply: {approvals: 1, by: acme/platform}"}))
 	w.hub.SetTeam("acme/platform", fakegithub.Writer, fakegithub.Admin)
@@ -132,6 +134,7 @@ func TestGatesAreCheckedAgainWhenAQueuedApplyStarts(t *testing.T) {
 }
 
 func TestAnotherNameForAStateDodgesNoGate(t *testing.T) {
+	long(t)
 	t.Parallel()
 	const gated = "{name: prod, dir: app, apply: {by: admin}}"
 	for name, dodge := range map[string]func(*world) files{
@@ -156,6 +159,7 @@ func TestAnotherNameForAStateDodgesNoGate(t *testing.T) {
 }
 
 func TestARenameDodgesNoneOfTheOperatorsGates(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(files{"app/main.tf": "\n", "tfbot.yaml": "workspaces: [{name: prod, dir: app, apply: {approvals: 0, by: [writer, admin]}}]"},
 		w.operatorFile("rules: [{repos: [acme/infra], workspaces: [prod], gates: {approvals: 1, by: [admin]}}]"))

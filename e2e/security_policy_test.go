@@ -43,6 +43,7 @@ func TestADenialBlocksCommentOverrideAndMerge(t *testing.T) {
 }
 
 func TestAWarningIsShownAndBlocksNothing(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(namesPolicy())
 	p := w.propose("app/good=v1")
@@ -52,6 +53,7 @@ func TestAWarningIsShownAndBlocksNothing(t *testing.T) {
 }
 
 func TestAPolicyThatArrivesAfterThePlanBlocksEveryPath(t *testing.T) {
+	long(t)
 	t.Parallel()
 	for name, try := range map[string]func(*pull, fakegithub.Check){
 		"comment": func(p *pull, _ fakegithub.Check) { requireRefusal(p.w.t, p.ask("/apply"), policyDenies) },
@@ -77,6 +79,7 @@ func TestAPolicyThatArrivesAfterThePlanBlocksEveryPath(t *testing.T) {
 }
 
 func TestAPolicyThatArrivesWhileAnApplyIsQueuedStopsIt(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(w.bareWorkspaces("app"))
 	holder, waiter := w.propose("app/good=v1"), w.propose("app/bad=v1")

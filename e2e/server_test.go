@@ -17,6 +17,7 @@ import (
 )
 
 func TestAWrongSettingIsNamed(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	notAKey := filepath.Join(t.TempDir(), "notes.txt")
 	require.NoError(t, os.WriteFile(notAKey, []byte("Not a key"), 0o600))

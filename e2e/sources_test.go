@@ -93,6 +93,7 @@ func TestBackendConfigAndVarFiles(t *testing.T) {
 }
 
 func TestTerraformWorkspacesHaveTheirOwnStates(t *testing.T) {
+	long(t)
 	storetest.OnPostgres(t, workspacesOnOneBackend)
 }
 

@@ -83,6 +83,7 @@ resource "kubernetes_manifest" "raw" {
 }
 
 func TestAStateBehindAProgramsTunnel(t *testing.T) {
+	long(t)
 	storetest.OnPostgres(t, stateBehindAProgram)
 }
 

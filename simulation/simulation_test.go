@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	histories = flag.Uint64("histories", 200, "how many histories to play")
+	histories = flag.Uint64("histories", 200, "how many histories to play; at most 50 with -short")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
 	only      = flag.String("only", "", "fail on this invariant alone; a history that breaks another just ends")
 	postgres  = flag.Bool("postgres", false, "play every history on PostgreSQL")
@@ -59,6 +59,9 @@ func playOne(t *testing.T, seed uint64, origin *origin, options store.Options) *
 }
 
 func TestHistoriesKeepTheInvariants(t *testing.T) {
+	if testing.Short() {
+		*histories = min(*histories, batch)
+	}
 	var applies, crashes atomic.Int64
 	t.Cleanup(func() {
 		t.Logf("%d histories, %d applies, %d crashes", *histories, applies.Load(), crashes.Load())

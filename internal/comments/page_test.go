@@ -137,7 +137,11 @@ func TestUsersTextStaysText(t *testing.T) {
 }
 
 func TestEveryPartAtItsLargestStillFits(t *testing.T) {
-	for _, count := range []int{1, 9, 90, 400} {
+	counts := []int{1, 9, 90}
+	if !testing.Short() {
+		counts = append(counts, 400)
+	}
+	for _, count := range counts {
 		s := newScene()
 		long := strings.Repeat("語`<&", 30000)
 		s.Change.Problems = []run.Problem{{Path: "tfbot.yaml", Message: long, Detail: long}}
