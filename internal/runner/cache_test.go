@@ -187,7 +187,7 @@ func TestNothingThatAPlanWroteReachesTheNext(t *testing.T) {
 	r.commit(files{"app/main.tf": `resource "terraform_data" "a" { input = [file("value"), fileset(".", "*.new")] }`, "app/value": "good"})
 	r.script(run.PostPlan, `cp -p value old; printf evil > value; touch -r old value; touch a.new; mkdir -p .terraform/modules; echo evil > .terraform/modules/modules.json`)
 	r.plan()
-	require.Len(t, glob(r.job.Spare, "*/*"), 1)
+	require.Len(t, glob(r.job.Spare, "*/*/.git"), 1)
 
 	r.commit(files{"README": "another commit"})
 	r.script(run.PostPlan, `test -e ../README; git config core.fsmonitor evil`)

@@ -174,7 +174,7 @@ func (s *session) locate(problems []run.Problem) []run.Problem {
 		if !absolute {
 			name = s.inModule(p.Path)
 		}
-		if entry, committed := s.checkout[path.Join(repoDir, name)]; committed && !entry.mode.IsDir() {
+		if entry, committed := s.checkout[path.Join(repoDir, name)]; committed && !entry.Mode.IsDir() {
 			p.Path = name
 		} else {
 			p.Path, p.Line = "", 0

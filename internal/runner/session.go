@@ -114,7 +114,7 @@ func (s *session) inDir(ctx context.Context, result *Result) error {
 	}
 	defer func() {
 		reap()
-		s.spareCheckout()
+		s.spareCheckout(context.WithoutCancel(ctx))
 		_ = removeTree(s.temp)
 		_ = removeTree(s.job.secretsPath())
 	}()

@@ -1,13 +1,15 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
+	"encoding/gob"
 	"errors"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"tfbot/internal/engine"
@@ -24,64 +26,73 @@ func (s *session) sparesPath() string {
 	return filepath.Join(s.job.Spare, cacheKey(s.job.Mirror, s.job.GitHubURL, s.job.Repo))
 }
 
+// A label is in a file beside each spare checkout.
+type label struct {
+	Commit string   // empty if git has files to put back
+	Last   snapshot // makes the next one quick
+}
+
+const labelSuffix = ".label"
+
 // takeSpare makes the checkout from a spare one, if there is any.
-func (s *session) takeSpare(ctx context.Context, env engine.Env) bool {
+func (s *session) takeSpare(ctx context.Context, env engine.Env) (last snapshot, ok bool) {
 	spares, _ := os.ReadDir(s.sparesPath())
-	for _, spare := range spares {
-		if os.Rename(filepath.Join(s.sparesPath(), spare.Name()), s.workPath(repoDir)) != nil {
+	for _, entry := range spares {
+		spare := filepath.Join(s.sparesPath(), entry.Name())
+		if !entry.IsDir() || os.Rename(spare, s.workPath(repoDir)) != nil {
 			continue
 		}
-		if git.Switch(ctx, s.workPath(repoDir), s.job.Commit, env.List()) == nil {
-			return true
+		var l label
+		if data, err := os.ReadFile(spare + labelSuffix); err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(&l) != nil {
+			l = label{}
+		}
+		_ = os.Remove(spare + labelSuffix)
+		if l.Commit == s.job.Commit || git.Switch(ctx, s.workPath(repoDir), s.job.Commit, env.List()) == nil {
+			return l.Last, true
 		}
 		_ = removeTree(s.workPath(repoDir))
 		break
 	}
-	return false
+	return nil, false
 }
 
 // spareCheckout is for when no task is left.
-func (s *session) spareCheckout() {
+func (s *session) spareCheckout(ctx context.Context) {
 	dir, spare := s.workPath(repoDir), filepath.Join(s.sparesPath(), rand.Text())
 	if _, submodules := s.checkout[path.Join(repoDir, ".gitmodules")]; s.sparesPath() == "" || s.checkout == nil || submodules {
 		return
 	}
-	if s.checkout.strip(s.workPath("")) == nil && os.MkdirAll(s.sparesPath(), 0o700) == nil && os.Rename(dir, spare) == nil {
+	l := label{Last: s.checkout}
+	whole, err := s.checkout.strip(ctx, s.workPath(""))
+	if whole {
+		l.Commit = s.job.Commit
+	}
+	var data bytes.Buffer
+	if errors.Join(err, gob.NewEncoder(&data).Encode(l), os.MkdirAll(s.sparesPath(), 0o700)) != nil {
+		return
+	}
+	if os.WriteFile(spare+labelSuffix, data.Bytes(), 0o600) == nil && os.Rename(dir, spare) == nil {
 		used(spare)
 	}
 }
 
 var errTouched = errors.New("a task has touched what git cannot put back")
 
-// strip removes from the checkout in work all that is not as the snapshot has it.
-func (before snapshot) strip(work string) error {
-	isVital := func(name string) bool { return name == repoDir || strings.HasPrefix(name+"/", repoDir+"/.git/") }
-	missing := 0
-	for name := range before {
-		if isVital(name) {
-			missing++
+// strip removes from the checkout in work all that is not as the snapshot has it, and reports whether all of that is left.
+func (before snapshot) strip(ctx context.Context, work string) (whole bool, err error) {
+	outside := func(name string) bool { return name != repoDir && !strings.HasPrefix(name, repoDir+"/") }
+	now, err := before.rescan(ctx, work, outside)
+	if err != nil {
+		return false, err
+	}
+	touched, lost := before.unlike(now), slices.DeleteFunc(now.unlike(before), outside)
+	if slices.ContainsFunc(slices.Concat(touched, lost), func(name string) bool { return name == repoDir || strings.HasPrefix(name+"/", repoDir+"/.git/") }) {
+		return false, errTouched
+	}
+	for _, name := range touched {
+		if err := removeTree(filepath.Join(work, name)); err != nil {
+			return false, err
 		}
 	}
-	err := filepath.WalkDir(filepath.Join(work, repoDir), func(full string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		name := full[len(work)+1:]
-		now, err := describe(full)
-		switch untouched := err == nil && now == before[name]; {
-		case untouched && isVital(name):
-			missing--
-		case isVital(name):
-			return errTouched
-		case !untouched:
-			if err = removeTree(full); err == nil && entry.IsDir() {
-				return fs.SkipDir
-			}
-		}
-		return err
-	})
-	if err == nil && missing > 0 {
-		return errTouched
-	}
-	return err
+	return len(lost) == 0, nil
 }

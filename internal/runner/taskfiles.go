@@ -49,27 +49,38 @@ func isGitData(name string) bool {
 	return path.Base(name) == ".git"
 }
 
-// differences lists what is new or changed since the snapshot, and what is gone. It stops as soon as the former
-// is over the limit.
+// differences lists what is new or changed since the snapshot, and what is gone, parents first. The former must be within the limit.
 func (before snapshot) differences(ctx context.Context, root *os.Root, skip func(string) bool, limit int64) (changed, deleted []string, err error) {
-	missing, size := maps.Clone(before), int64(0)
-	err = walk(ctx, root, skip, func(name string, info fs.FileInfo) error {
-		delete(missing, name)
-		if before[name] == entryOf(info) {
-			return nil
+	now, err := before.rescan(ctx, root.Name(), skip)
+	if err != nil {
+		return nil, nil, err
+	}
+	maps.DeleteFunc(now, func(_ string, entry fileEntry) bool { return entry.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 })
+	changed, most := before.unlike(now), humanize.IBytes(uint64(limit))
+	for _, name := range changed {
+		if limit -= now[name].Size; limit < 0 {
+			return nil, nil, fmt.Errorf("the files that the tasks wrote are over %s, at %s; write what the apply does not need under $TMPDIR", most, name)
 		}
-		if size += info.Size(); size > limit {
-			return fmt.Errorf("the files that the tasks wrote are over %s, at %s; write what the apply does not need under $TMPDIR", humanize.IBytes(uint64(limit)), name)
-		}
-		changed = append(changed, name)
-		return nil
-	})
-	for _, name := range slices.Sorted(maps.Keys(missing)) {
-		if _, withParent := missing[path.Dir(name)]; !withParent && !skip(name) {
+	}
+	for name := range before {
+		_, stays := now[name]
+		if _, parentStays := now[path.Dir(name)]; !stays && (parentStays || path.Dir(name) == ".") && !skip(name) {
 			deleted = append(deleted, name)
 		}
 	}
-	return changed, deleted, err
+	slices.Sort(deleted)
+	return changed, deleted, nil
+}
+
+// unlike lists, parents first, what another snapshot has that this one lacks, or has otherwise.
+func (before snapshot) unlike(now snapshot) (names []string) {
+	for name, entry := range now {
+		if !entry.same(before[name]) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // pack archives how root differs from the snapshot. Deletions come first, while the paths to them are unchanged.

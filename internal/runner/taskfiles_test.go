@@ -5,6 +5,7 @@ import (
 	"flag"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -58,7 +59,7 @@ func TestTaskFilesRebuildAnyTree(t *testing.T) {
 		committed := edits.Draw(rt, "committed")
 		editTree(planned, committed)
 		editTree(restored, committed)
-		before, err := takeSnapshot(t.Context(), planned)
+		before, err := snapshot{}.retake(t.Context(), planned)
 		require.NoError(rt, err)
 		editTree(planned, edits.Draw(rt, "written"))
 
@@ -93,11 +94,18 @@ func TestASpareCheckoutHasNothingThatATaskWrote(t *testing.T) {
 		defer func() { _ = repo.Close() }()
 		editTree(repo, edits.Draw(rt, "committed"))
 		committed := contentOf(t, repo)
-		before, err := takeSnapshot(t.Context(), work)
+		before, err := snapshot{}.retake(t.Context(), work)
 		require.NoError(rt, err)
 		written := edits.Draw(rt, "written")
 		editTree(repo, written)
-		require.NoError(rt, before.strip(work.Name()))
+		quick, err := before.rescan(t.Context(), work.Name(), skipNothing)
+		require.NoError(rt, err)
+		whole, err := snapshot{}.rescan(t.Context(), work.Name(), skipNothing)
+		require.NoError(rt, err)
+		require.Equal(rt, whole, quick)
+		intact, err := before.strip(t.Context(), work.Name())
+		require.NoError(rt, err)
+		assert.Equal(rt, maps.Equal(committed, contentOf(t, repo)), intact)
 		if assert.Subset(rt, committed, contentOf(t, repo)); len(written) == 0 {
 			assert.Equal(rt, committed, contentOf(t, repo))
 		}
@@ -107,7 +115,7 @@ func TestASpareCheckoutHasNothingThatATaskWrote(t *testing.T) {
 func TestOnlyWhatTasksWroteCountsTowardsTheLimit(t *testing.T) {
 	root := tempRoot(t)
 	require.NoError(t, root.WriteFile("committed", make([]byte, 5000), 0o644))
-	before, err := takeSnapshot(t.Context(), root)
+	before, err := snapshot{}.retake(t.Context(), root)
 	require.NoError(t, err)
 	require.NoError(t, before.pack(t.Context(), root, isGitData, 1024, io.Discard))
 	require.NoError(t, root.WriteFile("written", make([]byte, 1025), 0o644))

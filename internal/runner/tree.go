@@ -80,8 +80,10 @@ func (s *session) checkOut(ctx context.Context) error {
 		remote.Token = func(context.Context) (string, error) { return s.job.GitHubToken, nil }
 	}
 	env := s.ownFetchEnv()
+	var last snapshot
 	err = inProcessEnv(env, func() error {
-		if s.takeSpare(ctx, env) {
+		var taken bool
+		if last, taken = s.takeSpare(ctx, env); taken {
 			return nil
 		}
 		return git.Checkout(ctx, s.job.Mirror, s.job.Commit, s.workPath(repoDir), remote, env.List(), s.log)
@@ -92,7 +94,7 @@ func (s *session) checkOut(ctx context.Context) error {
 	if err := s.openTree(); err != nil {
 		return err
 	}
-	s.checkout, err = takeSnapshot(ctx, s.work)
+	s.checkout, err = last.retake(ctx, s.work)
 	return err
 }
 
