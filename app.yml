@@ -13,12 +13,15 @@ default_permissions:
   # Create and update the tfbot/plan and tfbot/apply check runs, with their annotations and buttons.
   checks: write
   # Fetch commits, private modules and submodules, and hear of pushes. tfbot never pushes.
+  # apply.automerge needs write, which you grant yourself.
   contents: read
   # Hear of comments, which GitHub files under issues even on a pull request.
   # Writing is for drift issues, and for the reaction that acknowledges a command.
   issues: write
   # Ask whether someone is in a team that apply.by names.
   members: read
+  # Hear of the commits that a merge queue wants checked.
+  merge_queues: read
   # Follow renames, and ask whether the author of a command has write access.
   metadata: read
   # Read pull requests, and post and edit comments on them.
@@ -32,6 +35,8 @@ default_events:
   - check_suite
   # A comment may be a command, such as /apply.
   - issue_comment
+  # A merge queue made a commit, or dropped one.
+  - merge_group
   # A pull request was opened, pushed to, retargeted, marked ready, merged or closed.
   - pull_request
   # A review was submitted or dismissed, which can meet a gate or close it again.

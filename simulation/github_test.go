@@ -164,6 +164,10 @@ func (h *hub) FindComment(ctx context.Context, _ run.Repo, number int, marker st
 	return run.Comment{}, run.ErrNotFound
 }
 
+func (h *hub) Merge(context.Context, run.Repo, int, string) error {
+	return errors.New("no history sets apply.automerge")
+}
+
 func (h *hub) CreateCheck(ctx context.Context, _ run.Repo, created run.Check) (int64, error) {
 	if err := h.request(ctx); err != nil {
 		return 0, err

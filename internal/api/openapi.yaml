@@ -233,11 +233,11 @@ components:
     Deeds: {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Deed"}}, next: {$ref: "#/components/schemas/Next"}}}
     Subject:
       type: object
-      description: The pull request, commit or drift issue that runs belong to. One of another repository has an empty key
+      description: The pull request, commit, merge queue's group or drift issue that runs belong to. One of another repository has an empty key
       required: [key, kind, title]
       properties:
         key: {type: string}
-        kind: {enum: [pull, commit, drift]}
+        kind: {enum: [pull, commit, group, drift]}
         title: {type: string}
         number: {type: integer}
         url: {type: string}

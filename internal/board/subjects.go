@@ -26,7 +26,7 @@ func (v View) subject(ctx context.Context, repo run.Repo, s run.Subject) (descri
 	switch s.Kind {
 	case run.OnPull:
 		path = "/pull/" + s.Ref
-	case run.OnCommit:
+	case run.OnCommit, run.OnGroup:
 		commit, _, _ := strings.Cut(s.Ref, ".")
 		path = "/commit/" + commit
 	case run.OnIssue:

@@ -195,6 +195,8 @@ func (v View) applyOutcome(entries []entry) (outcome string, title run.Text) {
 		return "action_required", "Denied by policy"
 	case has(is(run.ItemFailed, run.ItemCancelled)):
 		return "action_required", "Not every workspace has a plan"
+	case v.Change.Subject.Kind == run.OnGroup && has(isPlanOnly):
+		return "neutral", "Applies follow the merge"
 	case has(isAwaited):
 		return "action_required", "Not every workspace can be planned yet"
 	case has(isManual) && v.onCommit():
@@ -265,6 +267,8 @@ func Abandoned(c *run.Change, check run.Check) run.Check {
 	case c.Phase == run.Merged && check.Commit == c.Head && check.Commit != c.CheckCommit():
 		check.Conclusion, check.Title = "neutral", "Merged"
 		check.Summary = "This goes on in the checks of the merge commit, " + c.CheckCommit() + "."
+	case c.Subject.Kind == run.OnGroup:
+		check.Conclusion, check.Summary = "neutral", "This commit has left the merge queue."
 	case c.Ceded:
 		check.Summary = "This commit belongs to a pull request, which reports on it."
 	case check.Commit != c.CheckCommit():

@@ -35,6 +35,10 @@ type Command struct {
 	Override  string
 	StateLock string
 	Recovered bool // a person has dealt with a rescued errored.tfstate
+
+	// TerraformWorkspace, if set, narrows what Dirs select.
+	TerraformWorkspace string
+	project            string
 }
 
 // SyntaxError is a line that is meant for the bot, and that it cannot follow.
@@ -49,6 +53,8 @@ func (e *SyntaxError) Error() string {
 func syntax(reason run.Text) error {
 	return &SyntaxError{Reason: reason}
 }
+
+var errTooLong = syntax("The command is longer than 16 KB. Use a glob to name many workspaces.")
 
 // Parse reads a comment. It returns nil, nil if the comment is not a command. Any error is a *SyntaxError.
 func Parse(body string) (*Command, error) {
@@ -72,7 +78,7 @@ func Parse(body string) (*Command, error) {
 		return &Command{Verb: Help}, nil
 	case verb == Plan, verb == Apply, verb == Unlock, verb == Cancel:
 		if len(line) > maxCommandBytes {
-			return nil, syntax("The command is longer than 16 KB. Use a glob to name many workspaces.")
+			return nil, errTooLong
 		}
 		return parseArguments(verb, rest)
 	case !addressed:

@@ -46,16 +46,27 @@ func parseArguments(verb Verb, line string) (*Command, error) {
 		return nil, err
 	}
 	command := &Command{Verb: verb}
+	if err := command.read(words, func(typed string) (flag, error) { return findFlag(verb, typed) }); err != nil {
+		return nil, err
+	}
+	if err := command.check(); err != nil {
+		return nil, err
+	}
+	return command, nil
+}
+
+// read takes in names, and the flags that find knows.
+func (c *Command) read(words []word, find func(typed string) (flag, error)) error {
 	seen := map[string]bool{}
 	for ; len(words) > 0; words = words[1:] {
 		if !words[0].isFlag() {
-			command.Names = add(command.Names, words[0].text)
+			c.Names = add(c.Names, words[0].text)
 			continue
 		}
 		typed, value, joined := strings.Cut(words[0].text, "=")
-		f, err := findFlag(verb, typed)
+		f, err := find(typed)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if f.example != "" && !joined && len(words) > 1 && !words[1].isFlag() {
 			words = words[1:]
@@ -64,19 +75,16 @@ func parseArguments(verb Verb, line string) (*Command, error) {
 		value = strings.TrimFunc(value, isBlank)
 		switch {
 		case f.example == "" && joined && !strings.EqualFold(value, "true"):
-			return nil, syntax(run.Code(f.String()) + " takes no value. Give it alone, or leave it out.")
+			return syntax(run.Code(f.String()) + " takes no value. Give it alone, or leave it out.")
 		case f.example != "" && value == "":
-			return nil, syntax(run.Code(f.String()) + " needs a value, as in " + run.Code(f.String()+" "+f.example) + ".")
+			return syntax(run.Code(f.String()) + " needs a value, as in " + run.Code(f.String()+" "+f.example) + ".")
 		case f.once && seen[f.name]:
-			return nil, syntax(run.Code(f.String()) + " is given twice. Keep one.")
+			return syntax(run.Code(f.String()) + " is given twice. Keep one.")
 		}
 		seen[f.name] = true
-		f.set(command, value)
+		f.set(c, value)
 	}
-	if err := command.check(); err != nil {
-		return nil, err
-	}
-	return command, nil
+	return nil
 }
 
 func (c *Command) check() error {

@@ -76,6 +76,10 @@ func (v View) next(entries []entry) run.Text {
 		return "Mark the pull request ready for review."
 	case has(isPlanOnly):
 		return "There is nothing to do: these plans are for reading, and are not applied."
+	case c.Automerge:
+		return "tfbot merges this, as `apply.automerge` asks."
+	case c.Subject.Kind == run.OnGroup:
+		return ""
 	case c.Phase == run.Open && has(is(run.ItemApplied)):
 		return "Merge, so that " + run.Code(c.Branch) + " matches what is live."
 	case c.Phase == run.Open:

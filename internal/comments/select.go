@@ -1,6 +1,7 @@
 package comments
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/agext/levenshtein"
@@ -18,8 +19,11 @@ const (
 
 // Candidate is a workspace that a command may select. Dir is empty if it has no directory.
 type Candidate struct {
-	Name, Dir string
+	Name, Dir          string
+	TerraformWorkspace string // empty for the default one
 }
+
+const defaultWorkspace = "default"
 
 // Selects reports whether the command has any selector.
 func (c *Command) Selects() bool {
@@ -32,7 +36,7 @@ func (c *Command) Select(candidates []Candidate) (names []string, verdict run.Ve
 	allNames, allDirs := make([]string, len(candidates)), make([]string, len(candidates))
 	for i, candidate := range candidates {
 		allNames[i] = candidate.Name
-		if candidate.Dir != "" {
+		if candidate.Dir != "" && (c.TerraformWorkspace == "" || c.TerraformWorkspace == cmp.Or(candidate.TerraformWorkspace, defaultWorkspace)) {
 			allDirs[i] = cleanDir(candidate.Dir)
 		}
 	}
@@ -50,8 +54,12 @@ func (c *Command) Select(candidates []Candidate) (names []string, verdict run.Ve
 	for _, name := range c.Names {
 		try(name, "", allNames)
 	}
+	dirFlag := "-d "
+	if c.TerraformWorkspace != "" {
+		dirFlag = "-w " + c.TerraformWorkspace + " -d "
+	}
 	for _, dir := range c.Dirs {
-		try(cleanDir(dir), "-d ", allDirs)
+		try(cleanDir(dir), dirFlag, allDirs)
 	}
 	if len(unmatched) > 0 {
 		verdict.Reasons = append(verdict.Reasons, "No workspace matches "+run.Codes(unmatched)+" either.")

@@ -79,7 +79,7 @@ func (v View) prospect(item run.Item, manual bool) run.Text {
 
 // onCommit reports whether the subject is one on which nobody can comment.
 func (v View) onCommit() bool {
-	return v.Change != nil && v.Change.Subject.Kind == run.OnCommit
+	return v.Change != nil && v.Change.Subject.Threadless()
 }
 
 // onIssue reports whether the subject is a drift issue, which has no checks.

@@ -17,11 +17,12 @@ func (p *parser) apply(n *yaml.Node, rules *Rules) {
 			triggers := p.list(n, "apply.on", func(n *yaml.Node, what string) string {
 				return p.oneOf(n, what, "comment", "merge")
 			})
-			if len(n.Content) == 0 && len(triggers) == 0 {
-				p.Fail(n, "apply.on needs comment, merge or both")
+			if n.Kind != yaml.SequenceNode && len(triggers) == 0 {
+				p.Fail(n, "apply.on needs comment, merge, both, or [] to plan only")
 			}
 			rules.OnComment, rules.OnMerge = slices.Contains(triggers, "comment"), slices.Contains(triggers, "merge")
 		},
+		"automerge": func(n *yaml.Node) { rules.Automerge = p.Boolean(n, "apply.automerge") },
 		"approvals": func(n *yaml.Node) { rules.Approvals = p.approvals(n) },
 		"by": func(n *yaml.Node) {
 			// An empty list could mean nobody or anybody, and the wrong guess would open a gate.
@@ -29,7 +30,7 @@ func (p *parser) apply(n *yaml.Node, rules *Rules) {
 				p.Fail(n, "apply.by needs at least one user or org/team; leave it out to let any writer apply")
 			}
 		},
-	}, "automerge")
+	})
 }
 
 func (p *parser) approvals(n *yaml.Node) int {

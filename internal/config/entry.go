@@ -23,8 +23,6 @@ type entry struct {
 	ownRefs map[string]Ref
 }
 
-var reservedKeys = []string{"engineVersion"}
-
 // settings reads the keys that an entry and defaults have in common.
 func (p *parser) settings(e *entry) readers {
 	return readers{
@@ -32,6 +30,7 @@ func (p *parser) settings(e *entry) readers {
 		"apply":              func(n *yaml.Node) { p.apply(n, &e.Rules) },
 		"ignoreDelete":       func(n *yaml.Node) { e.Rules.IgnoreDelete = p.Boolean(n, "ignoreDelete") },
 		"engine":             func(n *yaml.Node) { e.Engine = p.engine(n) },
+		"engineVersion":      func(n *yaml.Node) { e.EngineVersion = p.engineVersion(n) },
 		"terraformWorkspace": func(n *yaml.Node) { e.TerraformWorkspace = p.terraformWorkspace(n) },
 		"vars":               func(n *yaml.Node) { e.ownVars = p.vars(n) },
 		"refs":               func(n *yaml.Node) { e.ownRefs = p.refs(n) },
@@ -73,7 +72,7 @@ func (p *parser) defaults(n *yaml.Node, e entry) entry {
 	for _, key := range []string{"name", "dir", "source", "inline", "service", "bind", "movedFrom"} {
 		known[key] = func(n *yaml.Node) { p.Fail(n, "%s belongs to one workspace, so it cannot be in defaults", key) }
 	}
-	p.fields(n, "defaults", known, reservedKeys...)
+	p.fields(n, "defaults", known)
 	p.joinVariables(&e)
 	p.oneBackend(e)
 	e.markInherited()
@@ -96,7 +95,7 @@ func (p *parser) workspace(n *yaml.Node, e entry) Workspace {
 	known["service"] = func(n *yaml.Node) { origins++; p.service(n, &e) }
 	known["bind"] = func(n *yaml.Node) { origins++; p.bind(n, &e) }
 	p.prepareOrder(n, &e, known)
-	p.fields(n, "a workspace", known, reservedKeys...)
+	p.fields(n, "a workspace", known)
 	p.joinVariables(&e)
 
 	switch {
@@ -139,6 +138,18 @@ func (p *parser) engine(n *yaml.Node) string {
 		return ""
 	}
 	return p.oneOf(n, "engine", "terraform", "tofu")
+}
+
+func (p *parser) engineVersion(n *yaml.Node) string {
+	word := p.word(n, "engineVersion")
+	if word == "" {
+		return ""
+	}
+	constraint, err := VersionConstraint(word)
+	if err != nil {
+		p.Fail(n, "engineVersion %v", err)
+	}
+	return constraint
 }
 
 // TunnelName matches what can be part of a variable's name.

@@ -14,9 +14,9 @@ import (
 // readers has the function that takes the value of each known key.
 type readers map[string]func(*yaml.Node)
 
-// fields reads a mapping with fixed keys. The reserved ones have a meaning that this version cannot honour.
+// fields reads a mapping with fixed keys.
 // It reports whether it knew every key: if not, one that seems to be missing may only be misspelt.
-func (p *parser) fields(n *yaml.Node, what string, known readers, reserved ...string) bool {
+func (p *parser) fields(n *yaml.Node, what string, known readers) bool {
 	understood := true
 	for _, kv := range p.Pairs(n, what) {
 		key := kv.Key.Value
@@ -24,8 +24,6 @@ func (p *parser) fields(n *yaml.Node, what string, known readers, reserved ...st
 		case read != nil:
 			read(kv.Value)
 		case strings.HasPrefix(key, "x-"):
-		case slices.Contains(reserved, key):
-			p.Fail(kv.Key, "%q is not supported by this version of tfbot", key)
 		default:
 			p.Fail(kv.Key, "unknown key %q in %s; %s", key, what, suggest(key, slices.Sorted(maps.Keys(known))))
 			understood = false

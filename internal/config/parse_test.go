@@ -154,7 +154,7 @@ func TestReportsEveryProblemWithItsLine(t *testing.T) {
 		`2: unknown key "exlude" in the file; did you mean "exclude"?`,
 		`5: unknown key "var_files" in a workspace; did you mean "varFiles"?`,
 		`7: unknown task "pre-plan"; did you mean "preplan"?`,
-		`8: "engineVersion" is not supported by this version of tfbot`,
+		`8: engineVersion must be a version such as 1.11.4, or a constraint such as ~> 1.11.0`,
 		`9: the workspace on line 4 is also named "a"; give each its own name`,
 	}, problems(t, `version: 2
 exlude: [x]
@@ -182,7 +182,9 @@ func TestRefuses(t *testing.T) {
 		"exclude: ['a[']":                                      "not a valid glob",
 		"exclude:\n  -\n  - a":                                 "2: exclude has an empty item",
 		"x-a: &a [*a]":                                         "refer to themselves",
-		"apply: {on: []}":                                      "needs comment, merge or both",
+		"apply: {on: }":                                        "needs comment, merge, both, or []",
+		"defaults: {engineVersion: 1.10}":                      "needs all three numbers",
+		"defaults: {engine: terragrunt}":                       "not supported by this version",
 		"apply: {on: [merged]}":                                `did you mean "merge"?`,
 		"defaults: {dir: a}":                                   "cannot be in defaults",
 		"workspaces: [a]":                                      "must be a mapping",
@@ -217,21 +219,6 @@ func TestRefuses(t *testing.T) {
 		if assert.Len(t, found, 1, "%.80s", text) {
 			assert.Contains(t, found[0], want)
 		}
-	}
-}
-
-func TestRefusesWhatThisVersionCannotHonour(t *testing.T) {
-	texts := []string{"defaults: {engine: terragrunt}"}
-	for format, keys := range map[string]string{
-		"apply: {%s: x}":                "automerge",
-		"workspaces: [{dir: a, %s: x}]": "engineVersion",
-	} {
-		for key := range strings.FieldsSeq(keys) {
-			texts = append(texts, fmt.Sprintf(format, key))
-		}
-	}
-	for _, text := range texts {
-		assert.Contains(t, problems(t, text)[0], "not supported by this version", text)
 	}
 }
 

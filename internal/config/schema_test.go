@@ -167,6 +167,7 @@ func TestSchemaAcceptsWhatTheParserDoes(t *testing.T) {
 		inEntry("vars: {größe: [1], a-b: }, refs: {c: {id: 0}}, env: {A: 1, B: true}, timeout: 1.5h"),
 		inEntry("drift: '0 6 * * *'"), inEntry("drift: 'CRON_TZ=Europe/Paris */30 6-8 * * mon,fri'"),
 		inEntry("drift: '@daily'"), inEntry("drift: 'CRON_TZ=Asia/Tokyo @weekly'"), inEntry("drift: false"),
+		"apply: {on: [], automerge: true}", inEntry("engineVersion: v1.5.7"), inEntry("engineVersion: '>= 1.5, < 2'"),
 	} {
 		_, found := config.Parse("tfbot.yaml", []byte(text))
 		assert.Empty(t, found, text)
@@ -177,14 +178,14 @@ func TestSchemaAcceptsWhatTheParserDoes(t *testing.T) {
 func TestSchemaRefusesTypicalMistakesAsTheParserDoes(t *testing.T) {
 	for _, text := range []string{
 		"workspace: []", "version: 2", "discover: maybe", "exclude: ['!prod']", "policies: ['policy/*']",
-		"apply: {on: [merged]}", "apply: {on: []}", "apply: {by: []}", "apply: {by: 'a, b'}", "apply: {approvals: -1}", "apply: {automerge: true}",
+		"apply: {on: [merged]}", "apply: {on: }", "apply: {by: []}", "apply: {by: 'a, b'}", "apply: {approvals: -1}", "apply: {automerge: always}",
 		"defaults: {dir: a}", "workspaces: {dir: a}", "workspaces: [a]", "workspaces: [{name: a}]", "workspaces: [{source: a/b/c}]",
 		"workspaces: [{dir: /a}]", "workspaces: [{dir: ../a}]",
 		"workspaces: [{name: a, service: {name: b}}]", "workspaces: [{name: a, bind: {to: b}, vars: {c: 1}}]",
 		"backends: {a: {config: {}}}", "backends: {a: {type: local}}", "backends: {a: {type: etcdv3}}", "providers: {a: {type: AWS}}",
 		"backends: {a: {type: etcdv3, config: {endpoints: b, password: c}}}",
 		inEntry("name: b, source: c/d/e"), inEntry("var_files: [b]"), inEntry("vars: [b]"), inEntry("vars: {1b: c}"),
-		inEntry("engine: terragrunt"), inEntry("timeout: 30"), inEntry("branch: release/*"), inEntry("backend: {type: s3}"),
+		inEntry("engine: terragrunt"), inEntry("engineVersion: 1.5"), inEntry("engineVersion: latest"), inEntry("timeout: 30"), inEntry("branch: release/*"), inEntry("backend: {type: s3}"),
 		inEntry("env: {TF_WORKSPACE: b}"), inEntry("env: {B: }"), inEntry("downloads: [{path: b}]"), inEntry("tunnels: [{ssh: b}]"),
 		inEntry("tasks: {pre-plan: b}"), inEntry("tasks: {plan: [b]}"), inEntry("tasks: {plan: {run: b, source: c}}"),
 		inEntry("refs: {b: c.d}"), inEntry("refs: {b: {workspace: c}}"), inEntry("refs: {b: {workspace: c, output: d, id: e}}"),

@@ -35,7 +35,8 @@ type Workspace struct {
 	Service *Service `json:"service,omitempty"`
 	Bind    *Binding `json:"bind,omitempty"`
 
-	Engine             string                     `json:"engine,omitempty"` // terraform or tofu; empty for whichever is installed
+	Engine             string                     `json:"engine,omitempty"`        // terraform or tofu; empty for whichever is installed
+	EngineVersion      string                     `json:"engineVersion,omitempty"` // a constraint
 	TerraformWorkspace string                     `json:"terraformWorkspace,omitempty"`
 	Vars               map[string]json.RawMessage `json:"vars,omitempty"`
 	VarFiles           []string                   `json:"varFiles,omitempty"`      // from the module's directory
@@ -66,6 +67,7 @@ type Rules struct {
 	Branch       string `json:"branch,omitempty"` // empty for the default branch
 	OnComment    bool   `json:"onComment"`
 	OnMerge      bool   `json:"onMerge"`
+	Automerge    bool   `json:"automerge,omitempty"`
 	IgnoreDelete bool   `json:"ignoreDelete,omitempty"`
 	Drift        string `json:"drift,omitempty"` // a cron line
 
@@ -75,6 +77,11 @@ type Rules struct {
 	// If Private, only the workspaces that match a glob of Readers may take its outputs.
 	Private bool     `json:"private,omitempty"`
 	Readers []string `json:"readers,omitempty"`
+}
+
+// PlanOnly reports whether nothing may start an apply.
+func (r Rules) PlanOnly() bool {
+	return !r.OnComment && !r.OnMerge
 }
 
 // Admits reports whether the workspace of that name may take outputs from the one with these rules.

@@ -78,6 +78,15 @@ func (p *Pull) land(method MergeMethod, onto string) (tip string, err error) {
 	return "", fmt.Errorf("no merge method is called %q", method)
 }
 
+// AllowOnly turns the repository's other merge methods off.
+func (r *Repo) AllowOnly(method MergeMethod) {
+	r.s.set(func() { r.onlyMethod = method })
+}
+
+func (r *Repo) allows(method MergeMethod) bool {
+	return r.onlyMethod == "" || r.onlyMethod == method
+}
+
 func putMerge(c *call) (any, error) {
 	var body struct {
 		SHA    string      `json:"sha"`
@@ -90,7 +99,7 @@ func putMerge(c *call) (any, error) {
 	if body.SHA != "" && body.SHA != p.head {
 		return nil, refuse(http.StatusConflict, "the head has moved")
 	}
-	if !p.open || !p.reviewsSatisfied() {
+	if !p.open || !p.reviewsSatisfied() || !c.repo.allows(cmp.Or(body.Method, MergeCommit)) {
 		return nil, refuse(http.StatusMethodNotAllowed, "the pull request is not mergeable")
 	}
 	if err := p.merge(BotLogin, cmp.Or(body.Method, MergeCommit)); err != nil {

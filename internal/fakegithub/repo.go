@@ -28,6 +28,7 @@ type Repo struct {
 	public          bool
 	excluded        bool // from its owner's installation
 	requiredReviews int
+	onlyMethod      MergeMethod
 	roles           map[string]Role
 	refs            map[string]string   // these two mirror git, so that
 	parents         map[string][]string // the API starts no process
@@ -234,7 +235,9 @@ func (r *Repo) json() object {
 }
 
 func getRepo(c *call) (any, error) {
-	return c.repo.json(), nil
+	repo := c.repo.json()
+	repo["allow_merge_commit"], repo["allow_squash_merge"], repo["allow_rebase_merge"] = c.repo.allows(MergeCommit), c.repo.allows(Squash), c.repo.allows(Rebase)
+	return repo, nil
 }
 
 func getRef(c *call) (any, error) {

@@ -49,7 +49,7 @@ func (p *pass) read(ctx context.Context, from reader) (err error) {
 	if p.notices, err = from.PendingNotices(ctx, p.subject); err != nil {
 		return err
 	}
-	if p.subject.Kind == run.OnCommit {
+	if p.subject.Threadless() {
 		if last, err := from.LastNotice(ctx, p.subject); err == nil {
 			p.view.Last = &last
 		} else if !errors.Is(err, run.ErrNotFound) {

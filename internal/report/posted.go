@@ -27,6 +27,8 @@ type posted struct {
 	Chosen   []string `json:"chosen,omitempty"`
 	ChosenAt string   `json:"chosenAt,omitempty"`
 
+	Merge postedMerge `json:"merge,omitzero"`
+
 	Progress progress `json:"progress,omitzero"`  // as of the last report that wrote everything
 	Setbacks int      `json:"setbacks,omitempty"` // reports in a row that could not write a comment
 }

@@ -24,6 +24,7 @@ type GitHub interface {
 	FindComment(ctx context.Context, repo run.Repo, number int, marker string) (run.Comment, error)
 	EditComment(ctx context.Context, repo run.Repo, id int64, body string) (run.Comment, error)
 	Issues
+	Merge(ctx context.Context, repo run.Repo, number int, head string) error
 	CreateCheck(ctx context.Context, repo run.Repo, check run.Check) (int64, error)
 	UpdateCheck(ctx context.Context, repo run.Repo, id int64, check run.Check) error
 	UnfinishedChecks(ctx context.Context, repo run.Repo, commit string) (map[int64]run.Check, error)
@@ -125,7 +126,7 @@ func (p *pass) publish(ctx context.Context) error {
 
 	err := errors.Join(pendingErr, commentErr, p.writeChecks(ctx, wanted, true), p.abandonChecks(ctx, wanted))
 	if err == nil {
-		p.posted.Progress = now
+		p.posted.Progress, err = now, p.automerge(ctx)
 	}
 	return errors.Join(err, p.save(ctx, nil))
 }

@@ -72,6 +72,12 @@ type Change struct {
 	// Unlocking lists runs for /unlock --state that are still to be answered.
 	Unlocking []string `json:"unlocking,omitempty"`
 
+	// Automerge means that the bot is to merge Head now. Offered means that it has been so at some time in this epoch.
+	Automerge bool `json:"automerge,omitempty"`
+	Offered   bool `json:"offered,omitempty"`
+	// Queue is the branch on which a merge queue has a group's commit.
+	Queue string `json:"queue,omitempty"`
+
 	Frozen Text  `json:"frozen,omitempty"` // why its plans cannot be applied for now
 	Drift  Drift `json:"drift,omitzero"`
 
@@ -89,6 +95,11 @@ func (c *Change) CheckCommit() string {
 		return c.Landed.Commit
 	}
 	return c.Head
+}
+
+// OpenPull reports whether the change is that of an open pull request. A merge queue's group is open too.
+func (c *Change) OpenPull() bool {
+	return c.Phase == Open && c.Subject.Kind == OnPull
 }
 
 // Item returns the change's item for a state, or nil.
@@ -155,6 +166,7 @@ type Item struct {
 type Terms struct {
 	OnComment bool   `json:"onComment,omitempty"` // /apply works before the merge
 	OnMerge   bool   `json:"onMerge,omitempty"`
+	Automerge bool   `json:"automerge,omitempty"`
 	Extra     bool   `json:"extra,omitempty"` // the change does not affect it; a command named it
 	Notes     []Text `json:"notes,omitempty"` // those that hold for any plan of it
 	Why       Text   `json:"why,omitempty"`   // what kept a merge from applying it
@@ -164,6 +176,8 @@ type Terms struct {
 	Takers   map[string][]string `json:"takers,omitempty"` // the outputs of it that other workspaces take, by their names
 	From     Target              `json:"from,omitzero"`    // its entry asks for this state to be migrated to its own
 	Options  PlanOptions         `json:"options,omitzero"` // for the plan that is due
+
+	TerraformWorkspace string `json:"terraformWorkspace,omitempty"` // for Atlantis's -w
 
 	Gates Gates    `json:"gates,omitzero"`
 	Names []string `json:"names,omitempty"` // the names under which the default branch may have its state

@@ -16,6 +16,7 @@ type HintKind string
 const (
 	HintPull    HintKind = "pull"    // a pull request may have changed
 	HintPush    HintKind = "push"    // a branch may have moved
+	HintGroup   HintKind = "group"   // a merge queue may have made or dropped a commit
 	HintComment HintKind = "comment" // a comment may be a command
 	HintButton  HintKind = "button"  // a button on a check run, or Re-run, was pressed
 	HintRepo    HintKind = "repo"    // anything may have changed, access included
@@ -34,7 +35,8 @@ type Hint struct {
 	Pull   int    `json:"pull,omitempty"`
 	Issue  int    `json:"issue,omitempty"` // in place of Pull, for a comment
 	Branch string `json:"branch,omitempty"`
-	Head   string `json:"head,omitempty"` // likely to be planned next, and so worth fetching
+	Queue  string `json:"queue,omitempty"` // the merge queue's own branch, which has Commit on top of Branch
+	Head   string `json:"head,omitempty"`  // likely to be planned next, and so worth fetching
 
 	Workspace string `json:"workspace,omitempty"` // to check for drift
 	Run       string `json:"run,omitempty"`       // to cancel

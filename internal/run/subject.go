@@ -17,6 +17,7 @@ const (
 	OnPull   SubjectKind = "pull"
 	OnCommit SubjectKind = "commit"
 	OnIssue  SubjectKind = "drift"
+	OnGroup  SubjectKind = "group" // of a merge queue
 )
 
 // Subject is the thing on GitHub that runs belong to and report to.
@@ -42,11 +43,11 @@ func ParseSubject(key string) (Subject, error) {
 	if len(parts) == 3 && parts[2] != "" {
 		repo, err := strconv.ParseInt(parts[0], 10, 64)
 		subject := Subject{Repo: repo, Kind: SubjectKind(parts[1]), Ref: parts[2]}
-		if err == nil && (subject.Kind == OnCommit || subject.Kind == OnIssue || subject.Pull() > 0) {
+		if err == nil && (subject.Kind == OnCommit || subject.Kind == OnGroup || subject.Kind == OnIssue || subject.Pull() > 0) {
 			return subject, nil
 		}
 	}
-	return Subject{}, fmt.Errorf("%q names no pull request, commit or drift issue", key)
+	return Subject{}, fmt.Errorf("%q names no pull request, commit, merge group or drift issue", key)
 }
 
 // Key is the subject's identity as text, such as "17/pull/4".
@@ -63,6 +64,11 @@ func (s Subject) Pull() int {
 	return number
 }
 
+// Threadless reports whether the subject is a commit, on which there are no comments.
+func (s Subject) Threadless() bool {
+	return s.Kind == OnCommit || s.Kind == OnGroup
+}
+
 // Link is the subject as GitHub links it from within its repository.
 func (s Subject) Link() Text {
 	switch s.Kind {
@@ -70,6 +76,8 @@ func (s Subject) Link() Text {
 		return "#" + Number(s.Pull())
 	case OnIssue:
 		return "a drift issue"
+	case OnGroup:
+		return "merge queue " + Text(Short(s.Ref))
 	default:
 		return "commit " + Text(Short(s.Ref))
 	}

@@ -38,9 +38,10 @@ type Settings struct {
 	AlertURL    string   `name:"alert-url" env:"TFBOT_ALERT_URL" placeholder:"URL" help:"A webhook, such as Slack's, for failed applies and drift. Prefer the variable."`
 	AlertSecret string   `env:"TFBOT_ALERT_SECRET" placeholder:"SECRET" help:"What those are signed with. Prefer the variable."`
 
-	AllowedRepos []string `env:"TFBOT_ALLOWED_REPOS" placeholder:"GLOB" help:"Repositories to work in, such as acme/*. Default: those of the App's owner."`
-	PlanOnly     []string `env:"TFBOT_PLAN_ONLY" placeholder:"GLOB" help:"Repositories in which nothing is ever applied."`
-	SummaryOnly  []string `env:"TFBOT_SUMMARY_ONLY" placeholder:"GLOB" help:"Repositories whose comments and checks show no plan text or output."`
+	AllowedRepos     []string `env:"TFBOT_ALLOWED_REPOS" placeholder:"GLOB" help:"Repositories to work in, such as acme/*. Default: those of the App's owner."`
+	PlanOnly         []string `env:"TFBOT_PLAN_ONLY" placeholder:"GLOB" help:"Repositories in which nothing is ever applied."`
+	AtlantisCommands []string `env:"TFBOT_ATLANTIS_COMMANDS" placeholder:"GLOB" help:"Repositories in which comments such as 'atlantis plan' are commands."`
+	SummaryOnly      []string `env:"TFBOT_SUMMARY_ONLY" placeholder:"GLOB" help:"Repositories whose comments and checks show no plan text or output."`
 
 	SandboxSettings
 
@@ -134,6 +135,7 @@ func (s *Settings) Check() error {
 		ofRepos bool
 	}{
 		{"TFBOT_ALLOWED_REPOS", &s.AllowedRepos, true}, {"TFBOT_PLAN_ONLY", &s.PlanOnly, true}, {"TFBOT_SUMMARY_ONLY", &s.SummaryOnly, true},
+		{"TFBOT_ATLANTIS_COMMANDS", &s.AtlantisCommands, true},
 		{"TFBOT_TASK_ENV", &s.TaskEnv, false}, {"TFBOT_UNMASKED", &s.Unmasked, false},
 	} {
 		*list.globs = strings.Fields(strings.Join(*list.globs, " "))

@@ -90,7 +90,8 @@ func (s *Server) wireIfRegistered(ctx context.Context) (bool, error) {
 	reader.Packs = s.executor.Pack
 	flow := &workflow.Workflow{
 		Store: s.store, GitHub: s.app, Commits: reader, Allowed: allowed, PlanOnly: run.Matching(s.settings.PlanOnly), Alerts: s.settings.AlertURL != "",
-		Prepare: s.executor.Prepare, Operator: s.operator, Policies: policy.NewCache(), Now: time.Now, NewID: workflow.RandomID, Log: s.log,
+		Atlantis: run.Matching(s.settings.AtlantisCommands), Prepare: s.executor.Prepare,
+		Operator: s.operator, Policies: policy.NewCache(), Now: time.Now, NewID: workflow.RandomID, Log: s.log,
 	}
 	s.catchup = &catchup.Catchup{Store: s.store, GitHub: s.app, Allowed: allowed, Now: time.Now, Log: s.log}
 	reporter := report.New(s.store, s.app, s.log)

@@ -23,7 +23,7 @@ func TestManifestAsksForWhatIsUsedAndNoMore(t *testing.T) {
 	alwaysSent := []string{"installation", "installation_repositories"}
 	require.ElementsMatch(t, webhook.Events(), append(manifest.Events, alwaysSent...))
 	require.Equal(t, map[string]string{
-		"checks": "write", "contents": "read", "issues": "write", "members": "read", "metadata": "read", "pull_requests": "write",
+		"checks": "write", "contents": "read", "issues": "write", "members": "read", "merge_queues": "read", "metadata": "read", "pull_requests": "write",
 	}, manifest.Permissions)
 	require.False(t, manifest.Public)
 }

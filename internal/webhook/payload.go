@@ -38,6 +38,12 @@ type payload struct {
 		CreatedAt time.Time `json:"created_at"`
 	} `json:"comment"`
 
+	MergeGroup struct {
+		HeadSHA string `json:"head_sha"`
+		HeadRef string `json:"head_ref"`
+		BaseRef string `json:"base_ref"`
+	} `json:"merge_group"`
+
 	CheckRun        checked `json:"check_run"`
 	CheckSuite      checked `json:"check_suite"`
 	RequestedAction struct {

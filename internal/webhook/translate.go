@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -25,6 +26,7 @@ var translators = map[string]func(*payload) []run.Hint{
 	"pull_request_review":       reviewHints,
 	"issue_comment":             commentHints,
 	"push":                      pushHints,
+	"merge_group":               groupHints,
 	"check_run":                 checkRunHints,
 	"check_suite":               checkSuiteHints,
 	"repository":                repositoryHints,
@@ -84,6 +86,8 @@ func lacking(hint run.Hint, guid string) string {
 		return "comment ID and time"
 	case button && (hint.Button == "" || hint.Commit == ""):
 		return "action and commit"
+	case hint.Kind == run.HintGroup && (hint.Commit == "" || hint.Branch == "" || hint.Queue == ""):
+		return "commit and branches"
 	}
 	return ""
 }
@@ -106,10 +110,12 @@ func reviewHints(p *payload) []run.Hint {
 	return []run.Hint{p.pullHint("")}
 }
 
+var commandStart = regexp.MustCompile("^(/|`*(?i:atlantis)\\b)")
+
 func commentHints(p *payload) []run.Hint {
 	text := strings.TrimLeftFunc(p.Comment.Body, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' })
 	onIssue := p.Issue.PullRequest == nil // only one that a bot has opened can be about drift
-	if p.Action != "created" || onIssue && p.Issue.User.Type != "Bot" || p.Comment.User.Type == "Bot" || !strings.HasPrefix(text, "/") {
+	if p.Action != "created" || onIssue && p.Issue.User.Type != "Bot" || p.Comment.User.Type == "Bot" || !commandStart.MatchString(text) {
 		return nil
 	}
 	hint := p.hint(run.HintComment)
@@ -127,6 +133,12 @@ func pushHints(p *payload) []run.Hint {
 	}
 	hint := p.hint(run.HintPush)
 	hint.Branch = branch
+	return []run.Hint{hint}
+}
+
+func groupHints(p *payload) []run.Hint {
+	hint, group := p.hint(run.HintGroup), p.MergeGroup
+	hint.Commit, hint.Branch, hint.Queue = group.HeadSHA, strings.TrimPrefix(group.BaseRef, "refs/heads/"), strings.TrimPrefix(group.HeadRef, "refs/heads/")
 	return []run.Hint{hint}
 }
 

@@ -18,7 +18,7 @@ func (p *pass) pushed(ctx context.Context, branch string) error {
 	}
 	changes, err := p.activeChanges(ctx)
 	for _, c := range changes {
-		if c.Phase == run.Open && c.Branch == branch {
+		if c.OpenPull() && c.Branch == branch {
 			p.hintPull(ctx, c.Subject.Pull())
 		}
 	}

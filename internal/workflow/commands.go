@@ -24,6 +24,9 @@ type request struct {
 
 func (p *pass) comment(ctx context.Context, hint run.Hint, subject run.Subject) error {
 	command, err := comments.Parse(hint.Body)
+	if command == nil && err == nil && p.Atlantis != nil && p.Atlantis(p.repo.Repo) {
+		command, err = comments.ParseAtlantis(hint.Body)
+	}
 	syntax, malformed := errors.AsType[*comments.SyntaxError](err)
 	if !malformed && command == nil || subject == (run.Subject{}) {
 		return nil
@@ -102,6 +105,7 @@ func (p *pass) button(ctx context.Context, hint run.Hint) error {
 	items := slices.DeleteFunc(slices.Clone(c.Items), func(item run.Item) bool { return state != "" && item.Target.State != state })
 	r := request{pass: p, Command: &comments.Command{}, c: c, actor: hint.Actor, at: cmp.Or(hint.At, p.Now())}
 	switch {
+	case subject.Kind == run.OnGroup && c.Phase != run.Open:
 	case hint.Commit != c.Head && hint.Commit != c.CheckCommit():
 		p.refuse(ctx, subject, "Nothing was run", "Use the checks of the latest commit.", "That check belongs to an earlier commit.")
 	case !strings.HasPrefix(hint.Button, run.ApplyButtonPrefix):
@@ -136,18 +140,22 @@ func (p *pass) pressed(ctx context.Context, hint run.Hint) (subject run.Subject,
 	}
 	changes, err := p.Store.ChangesAt(ctx, p.id, hint.Commit)
 	for _, c := range changes {
-		if !c.Ceded && (subject.Repo == 0 || c.Phase == run.Open) {
+		if left := c.Subject.Kind == run.OnGroup && c.Phase != run.Open; !left && !c.Ceded && (subject.Repo == 0 || c.Phase == run.Open) {
 			subject = c.Subject
 		}
 	}
 	return subject, "", err
 }
 
+func candidateOf(item run.Item) comments.Candidate {
+	return comments.Candidate{Name: item.Target.Name, Dir: item.Target.Dir, TerraformWorkspace: item.Terms.TerraformWorkspace}
+}
+
 // selectItems returns the states of the items that the command selects. If a selector matches nothing, it says so and returns nil.
 func (r request) selectItems(ctx context.Context, extra ...run.Lock) map[string]bool {
 	states := map[comments.Candidate][]string{}
 	for _, item := range r.c.Items {
-		candidate := comments.Candidate{Name: item.Target.Name, Dir: item.Target.Dir}
+		candidate := candidateOf(item)
 		states[candidate] = append(states[candidate], item.Target.State)
 	}
 	for _, lock := range extra {

@@ -59,6 +59,8 @@ func (p *pass) advanceChange(ctx context.Context, c *run.Change) error {
 	branch, followed := p.repo.Branches[c.Branch]
 	var err error
 	switch idle := len(p.ordersOf(c)) == 0; {
+	case c.Phase == run.Open && c.Subject.Kind == run.OnGroup:
+		err = p.leaveIfLanded(ctx, c, branch.Tip.Commit)
 	case c.Phase == run.Open && idle && (followed && c.Tip != branch.Tip.Commit || c.Rules != p.rulesStamp()) && !p.mergeRunning():
 		if !followed {
 			branch = run.Branch{Tip: run.Position{Commit: c.Tip}, Valid: c.Before}

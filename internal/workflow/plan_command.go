@@ -111,7 +111,7 @@ func (r request) selectWorkspaces(ctx context.Context, rev run.Revision) ([]stri
 	var candidates []comments.Candidate
 	listed := map[string]bool{}
 	for _, item := range r.c.Items {
-		candidates, listed[item.Target.Name] = append(candidates, comments.Candidate{Name: item.Target.Name, Dir: item.Target.Dir}), true
+		candidates, listed[item.Target.Name] = append(candidates, candidateOf(item)), true
 	}
 	if r.Selects() && rev.Commit != "" {
 		set, err := r.workspacesAt(ctx, rev)
@@ -120,7 +120,7 @@ func (r request) selectWorkspaces(ctx context.Context, rev run.Revision) ([]stri
 		}
 		for _, ws := range set.Workspaces {
 			if !listed[ws.Name] && r.c.Phase != run.Closed {
-				candidates = append(candidates, comments.Candidate{Name: ws.Name, Dir: ws.Dir})
+				candidates = append(candidates, comments.Candidate{Name: ws.Name, Dir: ws.Dir, TerraformWorkspace: ws.TerraformWorkspace})
 			}
 		}
 	}

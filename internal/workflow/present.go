@@ -64,7 +64,8 @@ func (p *pass) present(ctx context.Context, c *run.Change) error {
 	if c.Done, c.Frozen = done, ""; slices.ContainsFunc(c.Items, run.Item.Appliable) {
 		c.Frozen = p.frozen
 	}
-	if c.Phase == run.Watching {
+	c.Automerge = len(underway) == 0 && mayAutomerge(c, p.runs)
+	if c.Offered = c.Offered || c.Automerge; c.Phase == run.Watching {
 		p.noteDrift(ctx, c)
 	}
 	return nil

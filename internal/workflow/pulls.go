@@ -58,7 +58,7 @@ func (p *pass) refreshPull(ctx context.Context, number int) (*run.Change, error)
 
 // refresh is refreshPull for any change.
 func (p *pass) refresh(ctx context.Context, c *run.Change) error {
-	if c.Phase == run.Open || c.Phase == run.Closed {
+	if c.Subject.Kind == run.OnPull && c.Phase != run.Merged {
 		if _, err := p.refreshPull(ctx, c.Subject.Pull()); err != nil {
 			return err
 		}
@@ -128,7 +128,7 @@ func (p *pass) newEpoch(ctx context.Context, c *run.Change, why run.Text) error 
 		return err
 	}
 	c.Epoch++
-	c.Items, c.Problems, c.Overtaken = nil, nil, false
+	c.Items, c.Problems, c.Overtaken, c.Offered = nil, nil, false, false
 	return nil
 }
 

@@ -79,8 +79,10 @@ func (p *pass) compareWithGitHub(ctx context.Context) error {
 	}
 	differ := map[int]bool{}
 	for _, c := range changes {
-		if c.Phase == run.Open {
+		if c.OpenPull() {
 			differ[c.Subject.Pull()] = true
+		} else if c.Phase == run.Open {
+			p.hint(ctx, run.Hint{Kind: run.HintGroup, Repo: p.repo.Repo, Commit: c.Head, Branch: c.Branch, Queue: c.Queue})
 		}
 		p.enqueue(ctx, run.ReportJob(c.Subject))
 	}

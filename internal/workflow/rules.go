@@ -47,8 +47,12 @@ func (r rulebook) lookup(versions ...*workspace.Workspace) (rules config.Rules, 
 // bind sets how, and whether, a goal can be applied.
 func (r rulebook) bind(g goal, c *run.Change) goal {
 	rules, listed := r.lookup(g.before, g.after)
-	own := cmp.Or(g.after, g.before).Rules
+	ws := cmp.Or(g.after, g.before)
+	own := ws.Rules
+	g.item.Terms.TerraformWorkspace = ws.TerraformWorkspace
 	g.item.Terms.OnComment, g.item.Terms.OnMerge = rules.OnComment, rules.OnMerge && own.OnMerge
+	g.item.Terms.Automerge = rules.Automerge && own.Automerge
+	planOnly := rules.PlanOnly() || own.PlanOnly()
 
 	branch := cmp.Or(rules.Branch, r.defaultBranch)
 	_, followed := r.followed[c.Branch]
@@ -61,6 +65,7 @@ func (r rulebook) bind(g goal, c *run.Change) goal {
 	for _, ws := range alike {
 		g.item.Terms.OnComment = g.item.Terms.OnComment && ws.Rules.OnComment
 		g.item.Terms.OnMerge = g.item.Terms.OnMerge && ws.Rules.OnMerge
+		planOnly = planOnly || ws.Rules.PlanOnly()
 		g.item.Terms.Gates, g.item.Terms.Names = gate.Both(g.item.Terms.Gates, gatesIn(ws.Rules)), append(g.item.Terms.Names, ws.Name)
 		if branch == c.Branch {
 			branch = cmp.Or(ws.Rules.Branch, r.defaultBranch)
@@ -76,6 +81,10 @@ func (r rulebook) bind(g goal, c *run.Change) goal {
 	switch g.foreign = branch != c.Branch; {
 	case g.foreign:
 		g.item.PlanOnly = "it is applied from " + run.Code(branch) + ", not from " + run.Code(c.Branch)
+	case planOnly:
+		g.item.PlanOnly = "`apply.on` is empty for its state"
+	case c.Subject.Kind == run.OnGroup:
+		g.item.PlanOnly = "this is a merge queue's commit, and applies follow the merge"
 	case renamed && c.Branch != r.defaultBranch && r.set.Named(g.after.Name) == nil:
 		g.item.PlanOnly = "a new name must reach " + run.Code(r.defaultBranch) + " first"
 	case r.unread && c.Phase == run.Open:

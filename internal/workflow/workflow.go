@@ -48,6 +48,7 @@ type Workflow struct {
 	Policies *policy.Cache
 	Allowed  func(run.Repo) bool
 	PlanOnly func(run.Repo) bool
+	Atlantis func(run.Repo) bool             // if set, where comments for Atlantis are commands
 	Prepare  func(context.Context, run.Repo) // if set, hears that a plan is likely
 	Alerts   bool                            // the operator has a webhook for them
 	Now      func() time.Time
@@ -146,6 +147,8 @@ func (p *pass) takeHint(ctx context.Context, hint run.Hint, subject run.Subject)
 		return ignoreNotFound(err)
 	case run.HintPush:
 		return p.pushed(ctx, hint.Branch)
+	case run.HintGroup:
+		return p.refreshGroup(ctx, hint)
 	case run.HintComment:
 		return p.comment(ctx, hint, subject)
 	case run.HintDrift:

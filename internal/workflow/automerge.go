@@ -1,0 +1,32 @@
+package workflow
+
+import (
+	"strings"
+
+	"tfbot/internal/run"
+)
+
+// mayAutomerge reports whether a pull request was applied at its head, by workspaces that all ask to be merged, with
+// nothing left over. runs has its items' runs.
+func mayAutomerge(c *run.Change, runs map[string]*run.Run) (applied bool) {
+	if !c.OpenPull() || c.Draft || len(c.Problems) > 0 {
+		return false
+	}
+	for _, item := range c.Items {
+		r := runs[item.Run]
+		switch {
+		case item.Broken != "" || item.PlanOnly != "" || r != nil && r.Options.Partial():
+			return false
+		case item.Status == run.ItemApplied && item.Terms.Automerge:
+			applied = applied || r.Head == c.Head
+		case item.Status != run.ItemNoChanges && item.Status != run.ItemForgotten:
+			return false
+		}
+	}
+	return applied
+}
+
+// automerged reports whether a merge may be the bot's own, which is nobody's consent to a plan that has appeared since.
+func automerged(c *run.Change, pull run.Pull) bool {
+	return c.Offered && (pull.MergedBy == "" || strings.HasSuffix(pull.MergedBy, "[bot]"))
+}
