@@ -44,6 +44,7 @@ func newBot(t *testing.T, hub *fakegithub.Server) *bot {
 	require.NoError(t, os.WriteFile(key, hub.PrivateKey(), 0o600))
 	b := &bot{t: t, log: filepath.Join(dir, "server.log"), env: settings{
 		"PATH": os.Getenv("PATH"), "HOME": dir, "CHECKPOINT_DISABLE": "1", "GORACE": "atexit_sleep_ms=0",
+		"TFBOT_ENGINE_DOWNLOADS":        "false",
 		"TFBOT_LISTEN":                  "127.0.0.1:0",
 		"TFBOT_DATA_DIR":                filepath.Join(dir, "data"),
 		"TFBOT_GITHUB_URL":              hub.URL(),

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -69,17 +68,4 @@ func (c *cluster) provider() string {
 	require.NoError(c.t, err)
 	_, port, _ := net.SplitHostPort(c.address)
 	return fmt.Sprintf("provider \"kubernetes\" {\nhost = \"https://127.1:%s\"\ntls_server_name = \"kubernetes\"\ntoken = %q\ncluster_ca_certificate = %q\n}\n", port, clusterToken, ca)
-}
-
-// providerMirror returns the settings with which the server installs the real kubernetes provider, and nothing from the network.
-func providerMirror(t *testing.T) settings {
-	const name, version = "terraform-provider-kubernetes", "3.1.0"
-	program, err := os.ReadFile(tunneltest.Program(t, name))
-	require.NoError(t, err)
-	mirror := t.TempDir()
-	dir, config := filepath.Join(mirror, "registry.terraform.io/hashicorp/kubernetes", version, runtime.GOOS+"_"+runtime.GOARCH), filepath.Join(t.TempDir(), "terraformrc")
-	require.NoError(t, os.MkdirAll(dir, 0o755))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, name+"_v"+version), program, 0o755))
-	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror { path = %q }\n}\n", mirror), 0o600))
-	return settings{"TF_CLI_CONFIG_FILE": config}
 }

@@ -24,7 +24,7 @@ import (
 func TestAClusterBehindABastion(t *testing.T) {
 	w := newWorld(t)
 	cluster, bastion := startCluster(t), tunneltest.StartBastion(t)
-	w.start(nil, providerMirror(t), w.operatorFile(fmt.Sprintf(`
+	w.start(nil, providerMirror(t, "kubernetes", "3.1.0"), w.operatorFile(fmt.Sprintf(`
 tunnels:
   cluster: {ssh: {host: %q, user: %q, key: %q, hostKey: %q}, probe: %q}
 rules: [{repos: "*", workspaces: app, tunnels: cluster}]`, bastion.Address, bastion.User, bastion.KeyFile, bastion.HostKeys["ed25519"], cluster.address)))

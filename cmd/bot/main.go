@@ -18,9 +18,6 @@ import (
 	"tfbot/internal/runner"
 )
 
-// version is set when a release is built.
-var version = "dev"
-
 type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
@@ -44,6 +41,7 @@ type commandLine struct {
 	Backup    backupCmd    `cmd:"" help:"Write a consistent copy of the database to a file. The server may be running."`
 	Restore   restoreCmd   `cmd:"" help:"Load a backup into an empty SQLite or PostgreSQL database, with applies frozen."`
 
+	Versions   versionCmd    `cmd:"" name:"version" help:"Print the version, and the platform."`
 	Completion completionCmd `cmd:"" help:"Print the script that makes a shell complete tfbot's commands and flags."`
 }
 
@@ -73,7 +71,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 func newParser(ctx context.Context, out io.Writer) *kong.Kong {
 	return kong.Must(&commandLine{},
 		kong.Name("tfbot"), kong.Description("Runs Terraform and OpenTofu from pull requests."),
-		kong.Vars{"version": version}, kong.ShortUsageOnError(), kong.Writers(out, os.Stderr),
+		kong.Vars{"version": ownVersion()}, kong.ShortUsageOnError(), kong.Writers(out, os.Stderr),
 		kong.BindTo(run.WithActor(ctx, shellActor()), (*context.Context)(nil)), kong.BindTo(out, (*io.Writer)(nil)))
 }
 

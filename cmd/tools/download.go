@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -52,7 +53,7 @@ func etcdLayout(name, version, system, arch string) (sums, archive, program stri
 // download installs a program from a release. Nothing is written unless the archive matches the release's SHA256SUMS.
 func (t tool) download(ctx context.Context, system, arch, target string) error {
 	folder := t.release + t.version + "/"
-	sumsFile, file, member := t.layout(filepath.Base(target), t.version, system, arch)
+	sumsFile, file, member := t.layout(cmp.Or(t.name, filepath.Base(target)), t.version, system, arch)
 
 	sums, err := get(ctx, folder+sumsFile)
 	if err != nil {

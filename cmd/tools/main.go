@@ -18,6 +18,7 @@ import (
 
 // tool is a program that comes from conda-forge or, without micromamba, from its makers.
 type tool struct {
+	name    string // the makers', if it is installed under another
 	version string
 	conda   string // the package on conda-forge, with ==VERSION if it lacks that one
 	program string // a glob for its path in that package, which then needs no others; bin/NAME if empty
@@ -29,6 +30,8 @@ type tool struct {
 var tools = map[string]tool{
 	"terraform":      {version: "1.11.2", conda: "terraform", release: "https://releases.hashicorp.com/terraform/", layout: engineLayout},
 	"tofu":           {version: "1.11.5", conda: "opentofu", release: "https://github.com/opentofu/opentofu/releases/download/v", layout: engineLayout},
+	"terraform1.3.9": {name: "terraform", version: "1.3.9", conda: "terraform", release: "https://releases.hashicorp.com/terraform/", layout: engineLayout},
+	"tofu1.9.1":      {name: "tofu", version: "1.9.1", conda: "opentofu", release: "https://github.com/opentofu/opentofu/releases/download/v", layout: engineLayout},
 	"etcd":           {version: "3.6.17", conda: "etcd==3.4.16", release: "https://github.com/etcd-io/etcd/releases/download/v", layout: etcdLayout},
 	"kube-apiserver": {version: "1.34.3", conda: "kubernetes-server", program: "bin/kube-apiserver", release: "https://dl.k8s.io/release/v", layout: kubernetesLayout},
 	"terraform-provider-kubernetes": {
@@ -102,7 +105,7 @@ func (t tool) fromConda(ctx context.Context, target string) error {
 	if output, err := create.CombinedOutput(); err != nil {
 		return fmt.Errorf("micromamba: %w\n%s", err, output)
 	}
-	found, _ := fs.Glob(os.DirFS(filepath.Join(bin, prefix)), cmp.Or(t.program, "bin/"+name)) // the patterns are well formed
+	found, _ := fs.Glob(os.DirFS(filepath.Join(bin, prefix)), cmp.Or(t.program, "bin/"+cmp.Or(t.name, name))) // the patterns are well formed
 	if len(found) != 1 {
 		return fmt.Errorf("the package has %d such programs", len(found))
 	}

@@ -102,6 +102,7 @@ var roles = map[workspace.Role]string{
 	workspace.InModule:    "in the module ",
 	workspace.Read:        "named by ",
 	workspace.VarFile:     "a var file",
+	workspace.VersionFile: "the version file of its engine",
 	workspace.BackendFile: "a backend file",
 	workspace.Watched:     "watched as ",
 	workspace.Downloaded:  "a download",

@@ -60,6 +60,9 @@ func (e *Executor) Sweep(ctx context.Context) error {
 	if err == nil && e.CacheDir != "" {
 		err = runner.Prune(e.CacheDir, filepath.Join(e.WorkDir, spareDir), time.Now())
 	}
+	if e.Engines != nil {
+		err = errors.Join(err, e.Engines.Prune(time.Now()))
+	}
 	for _, entry := range entries {
 		if entry.Name() != spareDir {
 			err = errors.Join(err, e.sweepDir(ctx, filepath.Join(e.WorkDir, entry.Name())))

@@ -20,6 +20,7 @@ import (
 	"tfbot/internal/runner"
 	"tfbot/internal/state"
 	"tfbot/internal/store"
+	"tfbot/internal/versions"
 )
 
 // Runner runs a job's tasks. It is runner.Process outside tests.
@@ -40,9 +41,10 @@ type Options struct {
 	GitHub   GitHub
 	Runner   Runner
 	State    *state.Backend
-	StateURL string // where tasks reach State
-	WorkDir  string // at the same path on every replica
-	CacheDir string // this replica's own; empty for none
+	StateURL string          // where tasks reach State
+	WorkDir  string          // at the same path on every replica
+	CacheDir string          // this replica's own; empty for none
+	Engines  *versions.Shelf // nil to use what PATH has
 	Env      TaskEnv
 	Operator *operator.File // nil for none
 	Issuer   *oidc.Issuer   // nil if the server has no public address

@@ -190,6 +190,9 @@ func (r reader) runIn(ctx context.Context, o other, dir string, collect func(dir
 	if err := r.equip(ctx, &o.Job); err != nil {
 		return err
 	}
+	if err := r.chooseEngine(ctx, &o.Job, o.ws); err != nil {
+		return err
+	}
 	if o.state != nil {
 		guest := *r.run
 		guest.Target = o.target

@@ -92,6 +92,9 @@ func (w *work) runTasks(ctx context.Context, op runner.Op, log run.Artifact) (ru
 	if err := w.equip(ctx, &job); err != nil {
 		return runner.Result{}, &notStarted{err}
 	}
+	if err := w.chooseEngine(ctx, &job, w.job.ws); err != nil && op != runner.OpRecover {
+		return runner.Result{}, &notStarted{err}
+	}
 	if w.state != nil {
 		var err error
 		if job.State, err = w.state.Grant(ctx, w.run, writesState(op)); err != nil {

@@ -10,8 +10,10 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"tfbot/internal/engine"
 	"tfbot/internal/runner"
 	"tfbot/internal/sandbox"
+	"tfbot/internal/versions"
 )
 
 // prepare makes a directory, and returns its one true path: a saved plan applies only at the path where it was made.
@@ -28,6 +30,16 @@ func prepare(dir string) (string, error) {
 
 func (s *Server) cacheDir() string {
 	return filepath.Join(s.dataDir, "cache")
+}
+
+func (s *Server) engines() *versions.Shelf {
+	shelf := &versions.Shelf{Dir: filepath.Join(s.cacheDir(), "engines")}
+	if s.settings.EngineDownloads {
+		shelf.Sources = map[string]versions.Source{
+			engine.Terraform: versions.Terraform{Mirror: s.settings.TerraformMirror}, engine.Tofu: versions.Tofu{Mirror: s.settings.TofuMirror},
+		}
+	}
+	return shelf
 }
 
 // prepareRuns makes what a replica needs in order to run tasks.

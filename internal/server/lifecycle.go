@@ -89,7 +89,7 @@ func (s *Server) work(ctx context.Context, served <-chan error) error {
 	awaitIdle(ctx, workers, startPatience, run.JobDecide)
 	s.announce(ctx)
 	if _, err := engine.Find("", engine.Env{"PATH": os.Getenv("PATH")}); err != nil {
-		s.log.WarnContext(ctx, "every plan will fail", "error", err)
+		s.log.WarnContext(ctx, "only workspaces that name a version of their engine can be planned", "error", err)
 	}
 
 	select {

@@ -48,6 +48,10 @@ type Settings struct {
 	Role    Role   `env:"TFBOT_ROLE" default:"all" placeholder:"ROLE" help:"What this replica does: web (webhooks, the dashboard and the API), worker (everything else) or all."`
 	WorkDir string `env:"TFBOT_WORK_DIR" placeholder:"DIR" help:"Where runs get their directories: the same path on every replica. Default: the data directory or, with PostgreSQL, /var/tmp."`
 
+	EngineDownloads bool   `env:"TFBOT_ENGINE_DOWNLOADS" default:"true" negatable:"" help:"Download the versions of Terraform and OpenTofu that workspaces ask for."`
+	TerraformMirror string `env:"TFBOT_TERRAFORM_MIRROR" placeholder:"URL" help:"A mirror of releases.hashicorp.com."`
+	TofuMirror      string `env:"TFBOT_TOFU_MIRROR" placeholder:"URL" help:"A mirror of OpenTofu's releases, with api.json and vVERSION/FILE."`
+
 	Workers  int      `env:"TFBOT_WORKERS" placeholder:"N" help:"Runs at once. Default: twice the cores, and at least 4."`
 	TaskEnv  []string `env:"TFBOT_TASK_ENV" placeholder:"GLOB" help:"The server's variables that tasks get. Their values are masked in output."`
 	Unmasked []string `env:"TFBOT_UNMASKED" default:"*_REGION,*_ZONE,*_LOCATION,*_PROJECT,AWS_PROFILE,ARM_USE_*,ARM_ENVIRONMENT,TF_LOG" placeholder:"GLOB" help:"Those of them that are not masked."`
@@ -109,6 +113,9 @@ func (s *Settings) Check() error {
 	need(s.PublicURL == "" || isWebAddress(s.PublicURL), "TFBOT_PUBLIC_URL", "must begin with https:// or http://")
 	need(!strings.ContainsAny(s.PublicURL, "@?#"), "TFBOT_PUBLIC_URL", "must have no user, query or fragment")
 	need(isWebAddress(s.GitHubURL), "TFBOT_GITHUB_URL", "must begin with https:// or http://")
+	for name, mirror := range map[string]string{"TFBOT_TERRAFORM_MIRROR": s.TerraformMirror, "TFBOT_TOFU_MIRROR": s.TofuMirror} {
+		need(mirror == "" || isWebAddress(mirror) && !strings.ContainsAny(mirror, "@?#{"), name, "must begin with https:// or http://, and have no user, query or fragment")
+	}
 	if s.namesApp() {
 		need(s.AppID > 0, "TFBOT_GITHUB_APP_ID", "must be the number on the App's settings page")
 		need(s.PrivateKeyFile != "", "TFBOT_GITHUB_PRIVATE_KEY_FILE", "must name the App's private key")

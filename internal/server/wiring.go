@@ -83,7 +83,7 @@ func (s *Server) wireIfRegistered(ctx context.Context) (bool, error) {
 	reader := commits.NewReader(s.mirrors, s.app.Remote)
 	s.executor = execute.New(execute.Options{
 		Store: s.store, Commits: reader, GitHub: s.app, State: s.states, StateURL: s.URL(),
-		Runner: s.process, WorkDir: s.workDir, CacheDir: s.cacheDir(), Operator: s.operator, Issuer: s.issuer,
+		Runner: s.process, WorkDir: s.workDir, CacheDir: s.cacheDir(), Engines: s.engines(), Operator: s.operator, Issuer: s.issuer,
 		Env:   execute.NewTaskEnv(os.Environ(), s.settings.TaskEnv, s.settings.Unmasked).Without(s.operator.ServerVariables()),
 		Ended: measured.Ended, Now: time.Now, Log: s.log,
 	})

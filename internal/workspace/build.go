@@ -53,6 +53,7 @@ func (l *load) build(d *draft) (b *builder, leftover bool) {
 		w.location = location{unreadable: true}
 		b.complain("%s has no Terraform files; correct dir, or remove the entry", w.Dir)
 	} else {
+		b.readVersionFiles()
 		b.includeEntry()
 		w.location = b.locate()
 		b.checkState()

@@ -10,6 +10,7 @@ const (
 	Read        Role = "read"   // the Terraform file that has the path
 	VarFile     Role = "varFile"
 	BackendFile Role = "backendConfig"
+	VersionFile Role = "version"
 	Watched     Role = "watch" // the glob
 	Downloaded  Role = "download"
 	Scripted    Role = "task" // its name

@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
@@ -17,6 +18,7 @@ type parsed struct {
 
 	// Of a Terraform file.
 	backends  []backend
+	versions  []string // each required_version that is well formed; Terraform reports the others
 	calls     []call
 	variables []variable
 	outputs   []string
@@ -73,6 +75,12 @@ func parseTerraform(src []byte, isJSON bool) *parsed {
 	for _, block := range f.blocks(body, fileSchema) {
 		switch block.Type {
 		case "terraform":
+			if required := argument(block.Body, "required_version"); required != nil {
+				text := constant(required.Expr).value
+				if _, err := version.NewConstraint(text); err == nil {
+					f.versions = append(f.versions, text)
+				}
+			}
 			for _, inner := range f.blocks(block.Body, terraformSchema) {
 				kind := inner.Type
 				if kind == "backend" {

@@ -75,6 +75,8 @@ type Workspace struct {
 	home     string // Dir, with links followed
 	code     string // a hash of the root module's Terraform files, wherever they are
 	location location
+	pinned   map[string]string // the constraint in each engine's version file
+	required []string          // each required_version of its modules
 }
 
 // Need is all that ties a workspace to another: dependsOn, owner, refs, bind, and those of its backend and providers.
