@@ -52,12 +52,13 @@ var randomPackage = sync.OnceValues(func() ([]byte, error) {
 })
 
 // cached gives the job a cache, and an engine that says which commands it is given.
-func (r *rig) cached() {
+// The engine's script starts with the lines, if there are any.
+func (r *rig) cached(lines ...string) {
 	r.job.Cache, r.job.Spare, r.job.Brief = r.TempDir(), r.TempDir(), true
 	found, err := engine.Find(r.job.Workspace.Engine, r.job.Env)
 	require.NoError(r, err)
 	dir := r.TempDir()
-	wrapper := fmt.Sprintf("#!/bin/sh\necho \"[ran $1]\" >&2\nexec '%s' \"$@\"\n", found.Path)
+	wrapper := fmt.Sprintf("#!/bin/sh\n%s\necho \"[ran $1]\" >&2\nexec '%s' \"$@\"\n", strings.Join(lines, "\n"), found.Path)
 	// A file that this process had open for writing could be busy, if another test forked meanwhile.
 	write := exec.CommandContext(r.Context(), "sh", "-c", `cat > "$0" && chmod +x "$0"`, filepath.Join(dir, found.Name))
 	write.Stdin = strings.NewReader(wrapper)
@@ -169,7 +170,18 @@ func TestTheCacheObeysTheLockFileAndTheState(t *testing.T) {
 	assert.Contains(t, r.fail(OpPlan).Output, "checksums")
 }
 
+func TestNoCheckoutInMemoryIsHandedOn(t *testing.T) {
+	if mounts, _ := os.ReadFile("/proc/mounts"); !bytes.Contains(mounts, []byte(" /dev/shm tmpfs ")) {
+		t.Skip("there is no tmpfs")
+	}
+	s := session{job: Job{Op: OpPlan, Dir: "/dev/shm", Spare: "spare"}}
+	assert.Empty(t, s.sparesPath())
+}
+
 func TestNothingThatAPlanWroteReachesTheNext(t *testing.T) {
+	if !datesAllWrites(t.TempDir()) {
+		t.Skip("no checkout is handed on here: set TMPDIR to a directory on disk")
+	}
 	r := newRig(t)
 	r.cached()
 	r.commit(files{"app/main.tf": `resource "terraform_data" "a" { input = [file("value"), fileset(".", "*.new")] }`, "app/value": "good"})
