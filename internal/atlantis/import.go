@@ -1,0 +1,207 @@
+// Package atlantis turns Atlantis's configuration into tfbot's, and reports what became of each key.
+package atlantis
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tfbot/internal/config"
+	"tfbot/internal/operator"
+	"tfbot/internal/run"
+	"tfbot/internal/workspace"
+)
+
+// ConfigName is the name of the file that an import makes for the repository.
+const ConfigName = "tfbot.yaml"
+
+// File is one of Atlantis's files. Its path is for messages.
+type File struct {
+	Path string
+	Data []byte
+}
+
+// Input is all that an import goes by.
+type Input struct {
+	Config   File           // atlantis.yaml
+	Server   *File          // repos.yaml, if there is one
+	Tree     workspace.Tree // the checkout
+	Repo     string         // [HOST/]OWNER/NAME; may be empty unless Server tells repositories apart
+	PlanOnly bool           // start every workspace at apply.on: []
+	Accept   []Gap
+}
+
+// Output is two files that tfbot's parsers accept, and the report.
+type Output struct {
+	Config, Operator []byte
+	Report           *Report
+}
+
+type importer struct {
+	Input
+	repo      repository
+	file      repoFile
+	server    serverFile
+	checkout  *checkout
+	report    *Report
+	entries   []*entry
+	omitted   map[string]bool // the names of projects that were left out
+	inherited map[string]bool // variables that steps expect from the server
+}
+
+// Import converts a repository's configuration. The same input always gives the same output.
+func Import(in Input) (*Output, error) {
+	im := &importer{
+		Input: in, checkout: newCheckout(in.Tree), report: &Report{index: map[noteID]*Note{}},
+		omitted: map[string]bool{}, inherited: map[string]bool{},
+	}
+	if err := im.read(); err != nil {
+		return nil, err
+	}
+	projects, err := im.projects()
+	if err != nil {
+		return nil, err
+	}
+	im.convert(projects)
+	im.order()
+	if err := im.verify(); err != nil {
+		return nil, err
+	}
+	out := &Output{Operator: im.operatorFile(), Report: im.report}
+	if out.Config, err = im.render(); err != nil { // last, as all before it can hold a workspace back
+		return nil, err
+	}
+	if _, problems := config.Parse(ConfigName, out.Config); len(problems) > 0 {
+		return nil, failure(ConfigName+" would not be valid", problems)
+	}
+	if _, err := operator.Parse(out.Operator, func(string) (string, bool) { return "", false }); err != nil {
+		return nil, fmt.Errorf("the operator's file would not be valid: %w", err)
+	}
+	im.conclude()
+	return out, nil
+}
+
+func (im *importer) read() (err error) {
+	if im.repo, err = parseRepository(im.Repo); err != nil {
+		return err
+	}
+	r := newReader(im.Config.Path, im.report)
+	im.file = r.repoFile(im.Config.Data)
+	problems := r.Problems()
+	if im.Server != nil {
+		r = newReader(im.Server.Path, im.report)
+		im.server = r.serverFile(im.Server.Data, im.repo)
+		named := im.server.configFile
+		if given := "/" + filepath.ToSlash(im.Config.Path); named.given() && !strings.HasSuffix(given, path.Join("/", named.value)) {
+			r.FailAt(named.line, "Atlantis reads %s, and not %s; name it with --file", named.value, im.Config.Path)
+		}
+		im.report.add(named.place, Changed, "tfbot's file is always "+ConfigName)
+		problems = append(problems, r.Problems()...)
+	}
+	return failure("Atlantis's configuration cannot be read", problems)
+}
+
+func failure(what string, problems []run.Problem) error {
+	if len(problems) == 0 {
+		return nil
+	}
+	lines := []string{what + ":"}
+	for _, problem := range problems {
+		lines = append(lines, printable(problem.String()))
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}
+
+// verify loads the checkout with the new file, as the server will, and holds back what that finds fault with.
+func (im *importer) verify() error {
+	data, err := im.render()
+	if err != nil {
+		return err
+	}
+	if _, problems := config.Parse(ConfigName, data); len(problems) > 0 {
+		for i, lines := 0, strings.Split(string(data), "\n"); i < len(problems); i++ {
+			if line := problems[i].Line; line > 0 && line <= len(lines) { // of a file that nobody will see
+				problems[i] = run.Problem{Message: problems[i].Message + ", in: " + strings.TrimSpace(lines[line-1])}
+			}
+		}
+		return failure(ConfigName+" would not be valid", problems)
+	}
+	set, err := im.checkout.load(data)
+	if err != nil {
+		return err
+	}
+	for _, e := range im.entries {
+		problems, loaded := set.Problems, set.Named(e.name)
+		if loaded != nil {
+			problems = slices.Concat(problems, loaded.Problems)
+		}
+		for _, problem := range problems {
+			e.hold(place{path: ConfigName, key: "tfbot validate"}, problem.Message)
+		}
+		if loaded != nil && loaded.State.Kept {
+			e.hold(e.project.dir.place, "the module declares no backend, so tfbot would start from an empty state; declare one, or bring the state in with tfbot state push")
+		}
+	}
+	return nil
+}
+
+func (im *importer) conclude() {
+	r := im.report
+	r.Imported = len(im.entries)
+	for _, e := range im.entries {
+		if len(e.heldBy) > 0 {
+			r.Held++
+		}
+	}
+	for _, all := range []map[string]*workflow{im.file.workflows, im.server.workflows} {
+		for _, name := range slices.Sorted(maps.Keys(all)) {
+			if !all[name].used {
+				r.add(all[name].place, Changed, "dropped, as no imported project uses it")
+			}
+		}
+	}
+	if im.file.automerge.value {
+		r.add(im.file.automerge.place, Kept, "apply.automerge; grant the App write access to Contents")
+	} else {
+		r.add(im.file.automerge.place, Kept, "tfbot does the same with no setting")
+	}
+	r.Advice = append(r.Advice, "Every workspace has ignoreDelete: true, so removing one destroys nothing, as in Atlantis.")
+	if im.PlanOnly {
+		r.Advice = append(r.Advice, "Nothing applies until you give it apply: {on: [comment]}.")
+	}
+	if len(im.inherited) > 0 {
+		r.Advice = append(r.Advice, "Tasks do not get the server's environment, and steps use these variables: TFBOT_TASK_ENV="+im.taskEnv())
+	}
+	if !im.server.given {
+		r.Advice = append(r.Advice, "WARNING: no repos.yaml was read. If the server has one, its approval rules, policies and default workflow are missing: import again with --server.")
+	}
+	r.Advice = append(r.Advice, "Atlantis's flags are in neither file. Carry over --gh-team-allowlist as apply.by, --default-tf-version and --default-tf-distribution as engineVersion and engine, and credentials in the operator's file.")
+}
+
+func (im *importer) taskEnv() string {
+	return strings.Join(slices.Sorted(maps.Keys(im.inherited)), ",")
+}
+
+type repository struct{ host, name string }
+
+var repositoryForm = regexp.MustCompile(`^(?:https://)?(?:([\w.:-]+)/)?([\w-]+/[\w.-]+?)(?:\.git)?/?$`)
+
+func parseRepository(text string) (repository, error) {
+	if parts := repositoryForm.FindStringSubmatch(text); parts != nil {
+		return repository{parts[1], parts[2]}, nil
+	} else if text != "" {
+		return repository{}, fmt.Errorf("the repository must be OWNER/NAME or HOST/OWNER/NAME, and not %q", text)
+	}
+	return repository{}, nil
+}
+
+func (r repository) site() string { return cmp.Or(r.host, "github.com") }
+
+// id is what Atlantis calls the repository.
+func (r repository) id() string { return r.site() + "/" + r.name }

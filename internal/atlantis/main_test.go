@@ -1,0 +1,78 @@
+package atlantis_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"tfbot/internal/atlantis"
+	"tfbot/internal/config"
+	"tfbot/internal/run"
+)
+
+// TestMain gives property tests the same cases on every run, unless -rapid.seed asks for others.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+// tree is a checkout: the content of each path.
+type tree map[string]string
+
+func (t tree) Files() (files []run.File) {
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		files = append(files, run.File{Path: name, Kind: run.Regular, ID: name + t[name], Size: int64(len(t[name]))})
+	}
+	return files
+}
+
+func (t tree) Read(f run.File) ([]byte, error) { return []byte(t[f.Path]), nil }
+
+// modules has a root module with a state of its own in each directory.
+func modules(dirs ...string) tree {
+	t := tree{}
+	for _, dir := range dirs {
+		t[dir+"/main.tf"] = fmt.Sprintf("terraform {\n backend \"s3\" {\n bucket = \"b\"\n key = %q\n}\n}\n", dir)
+	}
+	return t
+}
+
+func input(repo, server string, files tree) atlantis.Input {
+	in := atlantis.Input{Config: atlantis.File{Path: "atlantis.yaml", Data: []byte(repo)}, Tree: files, Repo: "acme/infra"}
+	if server != "" {
+		in.Server = &atlantis.File{Path: "repos.yaml", Data: []byte(server)}
+	}
+	return in
+}
+
+// imported is the output, with its workspaces as the server reads them.
+type imported struct {
+	*atlantis.Output
+	named map[string]config.Workspace
+}
+
+func convert(t require.TestingT, in atlantis.Input) imported {
+	out, err := atlantis.Import(in)
+	require.NoError(t, err)
+	file, problems := config.Parse(atlantis.ConfigName, out.Config)
+	require.Empty(t, problems)
+	result := imported{out, map[string]config.Workspace{}}
+	for _, w := range file.Workspaces {
+		w.Line = 0
+		result.named[w.Name] = w
+	}
+	return result
+}
+
+// withSteps has one project, app in envs/app and Terraform's workspace prod, whose workflow has these stages.
+func withSteps(stages string) atlantis.Input {
+	files := modules("envs/app")
+	files["envs/app/sizes.tfvars"], files["envs/app/prod.tfvars"] = "size = 1\n", ""
+	return input("version: 3\nprojects: [{name: app, dir: envs/app, workspace: prod, workflow: w}]\nworkflows:\n  w:\n    "+stages, "", files)
+}

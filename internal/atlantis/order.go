@@ -1,0 +1,55 @@
+package atlantis
+
+import (
+	"maps"
+	"slices"
+)
+
+// order turns depends_on and execution_order_group into one graph.
+func (im *importer) order() {
+	byName, groups := map[string]*entry{}, map[int][]string{}
+	for _, e := range im.entries {
+		byName[e.name] = e
+		groups[e.project.group.value] = append(groups[e.project.group.value], e.name)
+	}
+	numbers := slices.Sorted(maps.Keys(groups))
+	for _, e := range im.entries {
+		im.report.add(e.project.group.place, Changed, "dependsOn each workspace of the group before, which also holds when one is applied alone")
+		if i := slices.Index(numbers, e.project.group.value); i > 0 {
+			e.dependsOn = slices.Clone(groups[numbers[i-1]])
+		}
+		needs := e.project.dependsOn
+		im.report.add(needs.place, Changed, "dependsOn, which is stricter: it orders applies, and an upstream cannot be removed alone")
+		for _, name := range needs.value {
+			switch {
+			case im.omitted[name]:
+				e.hold(needs.place, "it depends on "+name+", which was left out")
+			case byName[name] == nil:
+				im.report.add(needs.place, Unsupported, "dropped "+name+", which is no project; Atlantis ignores it too")
+			case !slices.Contains(e.dependsOn, name):
+				e.dependsOn = append(e.dependsOn, name)
+			}
+		}
+	}
+	entered := map[*entry]bool{}
+	for _, e := range im.entries {
+		e.breakCycles(byName, entered)
+	}
+}
+
+// breakCycles drops each dependency that leads back. An entry is true in entered until it is left.
+func (e *entry) breakCycles(byName map[string]*entry, entered map[*entry]bool) {
+	if _, seen := entered[e]; seen {
+		return
+	}
+	entered[e] = true
+	e.dependsOn = slices.DeleteFunc(e.dependsOn, func(name string) bool {
+		if entered[byName[name]] {
+			e.hold(e.project.dependsOn.place, "dropped its dependency on "+name+", which closes a cycle")
+			return true
+		}
+		byName[name].breakCycles(byName, entered)
+		return false
+	})
+	entered[e] = false
+}

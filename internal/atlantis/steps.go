@@ -1,0 +1,183 @@
+package atlantis
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"tfbot/internal/run"
+)
+
+// walk follows the steps of one stage for one workspace.
+type walk struct {
+	*entry
+	applying bool
+	slot     run.Task          // where the next script goes
+	known    map[string]string // the variables whose values are certain by now
+	set      map[string]bool   // by env steps
+	done     map[string]bool   // init, plan, apply, workspace for selecting it, and TF_CLI_ARGS_ variables
+	begun    bool              // a step other than env has been met
+}
+
+func (e *entry) follow(flow *workflow) {
+	plan := e.walk(flow.plan, run.PreInit)
+	if !plan.done["plan"] {
+		plan.replaceBody(run.PlanTask)
+		e.hold(flow.plan.place, "no step visibly plans. Its last steps became the plan task, which must write $PLANFILE")
+	} else if !plan.done["init"] {
+		e.hold(flow.plan.place, "no step visibly runs init, so it cannot be told which state is meant")
+	}
+	apply := e.walk(flow.apply, run.PreApply)
+	if !apply.done["apply"] {
+		apply.replaceBody(run.ApplyTask)
+		e.hold(flow.apply.place, "no step visibly applies. Any steps became the apply task, which is outside tfbot's guarantees")
+	}
+	for _, name := range slices.Sorted(maps.Keys(plan.set)) {
+		if !apply.set[name] {
+			e.report.add(flow.place, Changed, name+" was set for the plan only, and now lasts into the apply")
+		}
+	}
+	if len(e.tasks) > 0 && e.workspace != "default" {
+		e.env["WORKSPACE"] = e.workspace
+	}
+	if len(e.tasks) > 0 && e.name != e.project.name.value {
+		e.env["PROJECT_NAME"] = e.project.name.value
+	}
+}
+
+func (e *entry) walk(s stage, first run.Task) *walk {
+	w := &walk{entry: e, applying: first == run.PreApply, slot: first, set: map[string]bool{}, done: map[string]bool{}, known: map[string]string{
+		"WORKSPACE": e.workspace, "PROJECT_NAME": e.project.name.value, "REPO_REL_DIR": e.dir, "PLANFILE": planFile, "COMMENT_ARGS": "",
+	}}
+	for _, step := range s.steps {
+		w.step(step)
+		w.begun = w.begun || step.key != "env"
+	}
+	return w
+}
+
+func (w *walk) replaceBody(task run.Task) {
+	if scripts := w.tasks[w.slot]; len(scripts) > 0 {
+		delete(w.tasks, w.slot)
+		w.tasks[task] = scripts
+	}
+}
+
+func (w *walk) step(s step) {
+	if w.file.version.value == 2 && s.path == w.Config.Path && s.key == "run" && strings.ContainsAny(s.command, `'"\`) {
+		w.hold(s.place, "version 2 takes the quotes out of a command, and its task does not; check it")
+	}
+	switch s.key {
+	case "init", "plan", "apply":
+		w.report.add(s.place, Kept, "the built-in task")
+		w.builtIn(s.place, s.key, w.extraArgs(s))
+		if file := "env/" + w.workspace + ".tfvars"; s.key == "plan" && !w.applying && w.checkout.has(path.Join(w.dir, file)) {
+			w.addVarFile(s.place, file, &w.inputs)
+			w.report.add(w.project.dir.place, Kept, "env/WORKSPACE.tfvars, which Atlantis reads unasked, is the last of varFiles")
+		}
+	case "show":
+		w.report.add(s.place, Kept, "$SHOWFILE is there in every task after the plan")
+	case "env":
+		w.envStep(s)
+	case "multienv":
+		w.script(s, w.slot, "value=$("+invocation(s)+")\nkeep_all \"$value\"")
+		for _, parts := range assignment.FindAllStringSubmatch(s.command, -1) {
+			w.set[parts[1]] = true
+		}
+		clear(w.known) // it can replace any of them
+		w.known["PLANFILE"] = planFile
+	case "run":
+		w.runStep(s)
+	default:
+		w.hold(s.place, "dropped, as tfbot has no such step")
+	}
+}
+
+// builtIn takes a step that a built-in task stands for.
+func (w *walk) builtIn(at place, verb string, args []string) {
+	switch {
+	case w.applying && verb != "plan" && !w.done["apply"]:
+		var again inputs
+		if w.arguments(at, args, &again); !again.within(w.inputs) {
+			w.hold(at, "the apply stage has arguments that the plan does not, and tfbot applies the saved plan")
+		}
+	case w.applying || verb == "apply" || w.done[verb] || w.done["plan"]:
+		w.hold(at, "dropped this "+verb+": tfbot runs init, plan and apply once each, in that order")
+		return
+	default:
+		w.arguments(at, args, &w.inputs)
+	}
+	w.pass(verb)
+}
+
+// pass moves on to the task after a body.
+func (w *walk) pass(verb string) {
+	w.done[verb] = true
+	switch {
+	case verb == "apply":
+		w.slot = run.PostApply
+	case w.applying:
+	case verb == "plan":
+		w.slot = run.PostPlan
+	case verb == "init":
+		w.slot = run.PrePlan
+	}
+}
+
+func (w *walk) runStep(s step) {
+	if plain := calls(s.command, w.known); plain != nil {
+		for _, c := range plain {
+			w.call(s.place, c)
+		}
+		return
+	}
+	if freshData.MatchString(s.command) {
+		w.report.add(s.place, Changed, "dropped the removal of .terraform, as each run starts afresh")
+		return
+	}
+	line, task := invocation(s), w.slot
+	if s.withheld {
+		line += " >/dev/null 2>&1"
+		w.report.add(s.place, Changed, "output: all of it is discarded, as a task's log can be read on GitHub")
+	}
+	does := verbs(s.command)
+	writes := slices.ContainsFunc(does, func(verb string) bool { return verb != "init" && verb != "plan" && verb != "workspace" })
+	if writes && !w.applying {
+		w.hold(s.place, "dropped, as it would change the state or the infrastructure during a plan")
+		return
+	}
+	bodies := []run.Task{run.Init, run.PlanTask}
+	if w.applying {
+		bodies = []run.Task{run.ApplyTask}
+	}
+	for _, body := range bodies {
+		if slices.Contains(does, string(body)) && !w.done[string(body)] && !w.done["plan"] {
+			task = body
+			w.pass(string(body))
+		}
+	}
+	if len(does) > 0 {
+		w.hold(s.place, "the script calls the engine in a way that keys cannot stand for. It is in the "+string(task)+" task; check which state it uses, and that it plans into or applies $PLANFILE")
+	}
+	w.script(s, task, line)
+}
+
+func (w *walk) call(at place, c call) {
+	w.engine, w.version = cmp.Or(c.engine, w.engine), cmp.Or(c.version, w.version)
+	if c.verb == "workspace" {
+		if len(c.args) < 2 || c.args[0] != "select" && c.args[0] != "new" || c.args[len(c.args)-1] != w.workspace {
+			w.hold(at, "dropped a workspace command that is not for the project's own workspace; set terraformWorkspace")
+		}
+		w.report.add(at, Changed, "terraform workspace: terraformWorkspace")
+		w.done["workspace"] = true
+		return
+	}
+	// Only Atlantis's own plan step selects the workspace.
+	if c.verb == "plan" && w.workspace != "default" && !w.done["workspace"] {
+		w.hold(at, "no step selects the project's workspace, so Atlantis may have used the default one; check terraformWorkspace")
+	}
+	w.report.add(at, Changed, "terraform "+c.verb+": the built-in task")
+	w.builtIn(at, c.verb, c.args)
+}

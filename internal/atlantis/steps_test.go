@@ -1,0 +1,141 @@
+package atlantis_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"tfbot/internal/config"
+	"tfbot/internal/run"
+)
+
+func TestCommonStepsBecomeKeys(t *testing.T) {
+	for _, stages := range []string{
+		`plan: {steps: [env: {name: TIER, value: gold}, init: {extra_args: ['-backend-config="key=$WORKSPACE"', -reconfigure]},
+      plan: {extra_args: [-var-file, "./${WORKSPACE}.tfvars", "-var 'note=a b'", -lock=false]}]}`,
+		`plan:
+      steps:
+        - env: {name: TIER, command: echo "gold"}
+        - run: rm -rf .terraform
+        - run: terraform$ATLANTIS_TERRAFORM_VERSION init -input=false -backend-config key=prod > /dev/null
+        - run: |
+            echo "Running terraform plan"
+            terraform workspace select $WORKSPACE || terraform workspace new $WORKSPACE
+            terraform plan -out $PLANFILE \
+              --var-file=prod.tfvars -var "note=a b"
+    apply: {steps: [env: {name: TIER, value: gold}, run: terraform apply -no-color $PLANFILE]}`,
+	} {
+		got := convert(t, withSteps(stages))
+		w := got.named["app"]
+		assert.Equal(t, []string{"key=prod"}, w.BackendConfig)
+		assert.Equal(t, []string{"prod.tfvars"}, w.VarFiles)
+		assert.Equal(t, map[string]json.RawMessage{"note": []byte(`"a b"`)}, w.Vars)
+		assert.Equal(t, map[string]string{"TIER": "gold"}, w.Env)
+		assert.Empty(t, w.Tasks)
+		assert.False(t, w.Rules.PlanOnly(), got.Report.String())
+	}
+}
+
+func TestDoubtfulStepsLeavePlanOnly(t *testing.T) {
+	for stages, want := range map[string]string{
+		`plan: {steps: [init, plan: {extra_args: [-target=a.b]}]}`:                         "dropped -target",
+		`plan: {steps: [init: {extra_args: [-backend-config, key=$STAGE]}, plan]}`:         "dropped -backend-config",
+		`plan: {steps: [init, plan: {extra_args: [-var-file=/etc/x.tfvars]}]}`:             "dropped -var-file",
+		`plan: {steps: [init, plan: {extra_args: ["-var='zones=[1]'"]}]}`:                  "dropped -var",
+		`plan: {steps: [init, plan: {extra_args: [-var=size=2, -var-file=sizes.tfvars]}]}`: "wins over -var size",
+		`plan: {steps: [env: {name: TF_WORKSPACE, value: other}, init, plan]}`:             "dropped TF_WORKSPACE",
+		`plan: {steps: [env: {name: TF_CLI_ARGS_init, command: ./args}, init, plan]}`:      "dropped TF_CLI_ARGS_init",
+		`plan: {steps: [init, run: terraform workspace select other, plan]}`:               "not for the project's own workspace",
+		`plan: {steps: [init, run: terraform plan -out $PLANFILE]}`:                        "no step selects",
+		`plan: {steps: [init, run: terraform plan -out $PLANFILE | tee log]}`:              "in the plan task",
+		`plan: {steps: [run: ./init.sh, plan]}`:                                            "no step visibly runs init",
+		`plan: {steps: [run: make plan]}`:                                                  "no step visibly plans",
+		`plan: {steps: [init, plan, run: terraform apply -auto-approve | cat]}`:            "during a plan",
+		`plan: {steps: [init, plan, apply]}`:                                               "dropped this apply",
+		`apply: {steps: []}`:                                                               "no step visibly applies",
+		`apply: {steps: [run: terraform apply -var-file=other.tfvars]}`:                    "arguments that the plan does not",
+		`apply: {steps: [run: test $USER_NAME = root, apply]}`:                             "no $USER_NAME",
+	} {
+		got := convert(t, withSteps(stages))
+		assert.True(t, got.named["app"].Rules.PlanOnly(), stages)
+		assert.Contains(t, got.Report.String(), want)
+		assert.NotContains(t, string(got.Config), "auto-approve")
+	}
+}
+
+// runTask runs a task as the runner does, with a stand-in for the engine. It returns the output and $TFBOT_ENV.
+func runTask(t *testing.T, w config.Workspace, task run.Task) (output, kept string, err error) {
+	root := t.TempDir()
+	require.NoError(t, os.MkdirAll(filepath.Join(root, w.Dir), 0o700))
+	for name, content := range map[string]string{"engine": "#!/bin/sh\necho OpenTofu v1.9.1\necho on linux\n", "plan.json": "{}", "env": ""} {
+		require.NoError(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o700))
+	}
+	cmd := exec.CommandContext(t.Context(), "bash", "-eo", "pipefail", "-c", w.Tasks[task].Run)
+	cmd.Dir, cmd.Env = filepath.Join(root, w.Dir), []string{
+		"PATH=" + os.Getenv("PATH"), "TMPDIR=" + root, "TFBOT_ROOT=" + root, "TFBOT_ENGINE=" + root + "/engine", "TFBOT_ENV=" + root + "/env",
+		"TFBOT_WORKSPACE=" + w.Name, "TFBOT_REPO=acme/infra", "TFBOT_PULL=7", "TFBOT_COMMIT=abc",
+		"TFBOT_PLAN_FILE=/saved/tfplan", "TFBOT_PLAN_JSON=" + root + "/plan.json",
+	}
+	for name, value := range w.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	printed, err := cmd.CombinedOutput()
+	env, readErr := os.ReadFile(root + "/env")
+	require.NoError(t, readErr)
+	return string(printed), string(env), err
+}
+
+func TestStepsGetAtlantissVariables(t *testing.T) {
+	got := convert(t, withSteps(`plan:
+      steps:
+        - init
+        - plan
+        - run: echo $WORKSPACE $PROJECT_NAME $REPO_REL_DIR $PLANFILE $(cat $SHOWFILE) $BASE_REPO_OWNER $HEAD_REPO_NAME $HEAD_COMMIT $PULL_URL
+        - run: cd / && exit 0
+        - run: test "$DIR" = "$PWD" && $ATLANTIS_TERRAFORM_DISTRIBUTION$ATLANTIS_TERRAFORM_VERSION version | tail -1
+        - env: {name: A, command: "printf %s \"it's\""}
+        - multienv: echo 'B=1,C="x, y",D='
+        - run: {command: echo secret $COST_KEY, output: hide}
+        - run: {command: '[[ -n $A ]] && echo "$A $B $C"', shell: bash}
+    apply: {steps: [env: {name: ROLE, value: $(writer)}, run: exit 3, run: echo reached, apply]}`))
+	w := got.named["app"]
+	assert.Equal(t, []run.Task{run.PostPlan, run.PreApply}, slices.Sorted(maps.Keys(w.Tasks)))
+	assert.False(t, w.Rules.PlanOnly())
+	assert.Contains(t, got.Report.String(), "TFBOT_TASK_ENV=COST_KEY\n")
+
+	output, kept, err := runTask(t, w, run.PostPlan)
+	require.NoError(t, err, output)
+	assert.Equal(t, "prod app envs/app /saved/tfplan {} acme infra abc https://github.com/acme/infra/pull/7\non linux\nit's 1 x, y\n", output)
+	assert.Equal(t, "A=it's\nB=1\nC=x, y\nD=\n", kept)
+
+	output, kept, err = runTask(t, w, run.PreApply)
+	assert.EqualError(t, err, "exit status 3")
+	assert.Empty(t, output)
+	assert.Equal(t, "ROLE=$(writer)\n", kept)
+	assert.NotContains(t, w.Env, "ROLE", "a plan must not get what only the apply had")
+}
+
+func TestTextStaysText(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{"a", " ", "\t", "\n", "'", `"`, `\`, "$x", "`", "#", ": ", "- ", "! ", "*", "&", "{", "]", ",", "null", "1e999", "é", "\u2028", "😀"})
+	rapid.Check(t, func(t *rapid.T) {
+		value := strings.Join(rapid.SliceOfN(pieces, 0, 6).Draw(t, "pieces"), "")
+		command := "print " + value + " end"
+		valueJSON, _ := json.Marshal(value)
+		commandJSON, _ := json.Marshal(command)
+		in := withSteps(fmt.Sprintf(`plan: {steps: [env: {name: V, value: %s}, run: %s, init, plan]}`, valueJSON, commandJSON))
+		got := convert(t, in)
+		assert.Equal(t, value, got.named["app"].Env["V"])
+		assert.Contains(t, got.named["app"].Tasks[run.PreInit].Run, "\nsh -c '"+strings.ReplaceAll(command, "'", `'\''`)+"'\n")
+		assert.Equal(t, got.Config, convert(t, in).Config)
+	})
+}
