@@ -137,14 +137,17 @@ func (im *importer) verify() error {
 		return err
 	}
 	for _, e := range im.entries {
-		problems, loaded := set.Problems, set.Named(e.name)
-		if loaded != nil {
-			problems = slices.Concat(problems, loaded.Problems)
+		at, loaded := place{path: ConfigName, key: "tfbot validate"}, set.Named(e.name)
+		for _, problem := range set.Problems {
+			e.hold(at, "no workspace can even plan until this is mended: "+problem.Message)
 		}
-		for _, problem := range problems {
-			e.hold(place{path: ConfigName, key: "tfbot validate"}, problem.Message)
+		if loaded == nil {
+			continue
 		}
-		if loaded != nil && loaded.State.Kept {
+		for _, problem := range loaded.Problems {
+			e.hold(at, problem.Message)
+		}
+		if loaded.State.Kept {
 			e.hold(e.project.dir.place, "the module declares no backend, so tfbot would start from an empty state; declare one, or bring the state in with tfbot state push")
 		}
 	}

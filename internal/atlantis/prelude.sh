@@ -12,7 +12,7 @@ if [ "$engine" = OpenTofu ]; then engine=tofu; else engine=terraform; fi
 export ATLANTIS_TERRAFORM_DISTRIBUTION="$engine" ATLANTIS_TERRAFORM_VERSION="${version#v}" PATH="$PATH:$scratch"
 ln -s "$TFBOT_ENGINE" "$scratch/$engine${version#v}"
 keep() { # NAME VALUE, for later steps and tasks
-  if [[ $1 == TF_CLI_ARGS* || $2 == *$'\n'* ]]; then echo "$1 cannot be passed on: it is reserved, or has several lines" >&2; exit 1; fi
+  if [[ $1 =~ ^(TF_CLI_ARGS.*|WORKSPACE|PROJECT_NAME|REPO_REL_DIR)$ || $2 == *$'\n'* ]]; then echo "$1 cannot be passed on: it is reserved, or has several lines" >&2; exit 1; fi
   export "$1=$2"
   printf '%s=%s\n' "$1" "$2" >>"$TFBOT_ENV"
 }

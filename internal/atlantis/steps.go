@@ -86,8 +86,9 @@ func (w *walk) step(s step) {
 		for _, parts := range assignment.FindAllStringSubmatch(s.command, -1) {
 			w.set[parts[1]] = true
 		}
-		clear(w.known) // it can replace any of them
-		w.known["PLANFILE"] = planFile
+		for name := range w.set { // it can replace any of them
+			delete(w.known, name)
+		}
 	case "run":
 		w.runStep(s)
 	default:
