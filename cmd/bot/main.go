@@ -27,6 +27,7 @@ type commandLine struct {
 	Validate  validateCmd  `cmd:"" help:"Check a repository's configuration, offline."`
 	Affected  affectedCmd  `cmd:"" help:"Say which workspaces a diff selects, and why, offline."`
 	Schema    schemaCmd    `cmd:"" help:"Print the JSON Schema of tfbot.yaml, for editors."`
+	Import    importCmd    `cmd:"" help:"Convert another tool's configuration, offline."`
 	Catalog   catalogCmd   `cmd:"" help:"Write, check, read and try service definitions."`
 	State     stateCmd     `cmd:"" help:"Read and write the state that the bot keeps."`
 	Workspace workspaceCmd `cmd:"" help:"Show whether workspaces are ready, what they need, and their outputs."`

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"tfbot/internal/atlantis"
+	"tfbot/internal/workspace"
+)
+
+type importCmd struct {
+	Atlantis importAtlantisCmd `cmd:"" help:"Write tfbot.yaml and an operator's file from atlantis.yaml, and report on each key."`
+}
+
+type importAtlantisCmd struct {
+	Dir      string         `arg:"" optional:"" default:"." help:"The root of the repository."`
+	File     string         `placeholder:"FILE" help:"Atlantis's file, if it is not DIR/atlantis.yaml."`
+	Server   string         `placeholder:"FILE" help:"The server's repos.yaml, which often has the gates."`
+	Repo     string         `placeholder:"[HOST/]OWNER/NAME" help:"The repository, to find its entries in repos.yaml and to name it in the operator's file."`
+	Operator string         `placeholder:"FILE" help:"Where to write the operator's file, if not to DIR/tfbot-operator.yaml."`
+	PlanOnly bool           `help:"Start every workspace at apply.on: [], to move them over one at a time."`
+	Accept   []atlantis.Gap `enum:"mergeable,plan_requirements,policies,pre_workflow_hooks,team_authz,allow_custom_workflows" placeholder:"GATE" help:"Let workspaces apply without these gates, which tfbot has no equal of: ${enum}."`
+	DryRun   bool           `help:"Print the report, and write nothing."`
+}
+
+// Run writes both files or neither, and ends with exitNo if a project was left out or can only plan.
+func (c *importAtlantisCmd) Run(out io.Writer) error {
+	input, err := c.input()
+	if err != nil {
+		return err
+	}
+	result, err := atlantis.Import(input)
+	if err != nil {
+		return err
+	}
+	ending := "Nothing was written.\n"
+	if !c.DryRun {
+		if ending, err = c.write(result); err != nil {
+			return err
+		}
+	}
+	if _, err := io.WriteString(out, result.Report.String()+ending); err != nil {
+		return err
+	}
+	if result.Report.NeedsAttention() {
+		return exitNo
+	}
+	return nil
+}
+
+func (c *importAtlantisCmd) input() (atlantis.Input, error) {
+	in := atlantis.Input{Repo: c.Repo, PlanOnly: c.PlanOnly, Accept: c.Accept}
+	var err error
+	if in.Tree, err = workspace.DirTree(c.Dir); err != nil {
+		return in, err
+	}
+	if in.Config, err = readAtlantisFile(cmp.Or(c.File, filepath.Join(c.Dir, "atlantis.yaml"))); errors.Is(err, fs.ErrNotExist) {
+		return in, fmt.Errorf("%w; if a hook generates it, run that first, and if Atlantis discovers every project, write one that holds only \"version: 3\"", err)
+	} else if err != nil || c.Server == "" {
+		return in, err
+	}
+	server, err := readAtlantisFile(c.Server)
+	in.Server = &server
+	return in, err
+}
+
+func readAtlantisFile(name string) (atlantis.File, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return atlantis.File{}, err
+	}
+	data, err := io.ReadAll(io.LimitReader(file, atlantis.MaxSize+1))
+	return atlantis.File{Path: name, Data: data}, errors.Join(err, file.Close())
+}
+
+func (c *importAtlantisCmd) write(result *atlantis.Output) (string, error) {
+	config, operator := filepath.Join(c.Dir, atlantis.ConfigName), cmp.Or(c.Operator, filepath.Join(c.Dir, "tfbot-operator.yaml"))
+	for _, name := range []string{config, filepath.Join(c.Dir, "tfbot.yml"), operator} {
+		if _, err := os.Lstat(name); err == nil {
+			return "", fmt.Errorf("%s exists, so nothing was written; move it away, or use --dry-run", name)
+		}
+	}
+	if err := writeNewFile(config, result.Config); err != nil {
+		return "", err
+	}
+	if err := writeNewFile(operator, result.Operator); err != nil {
+		return "", errors.Join(err, os.Remove(config))
+	}
+	return fmt.Sprintf("Wrote %s, to commit, and %s, for the server's TFBOT_CONFIG.\n", config, operator), nil
+}
+
+func writeNewFile(name string, data []byte) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(name))
+	}
+	return nil
+}
