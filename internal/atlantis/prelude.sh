@@ -9,7 +9,7 @@ export HEAD_REPO_OWNER="$BASE_REPO_OWNER" HEAD_REPO_NAME="$BASE_REPO_NAME"
 export PULL_NUM="$TFBOT_PULL" PULL_URL="${TFBOT_PULL:+https://github.com/$TFBOT_REPO/pull/$TFBOT_PULL}"
 read -r engine version _ <<<"$(CHECKPOINT_DISABLE=1 "$TFBOT_ENGINE" version)"
 if [ "$engine" = OpenTofu ]; then engine=tofu; else engine=terraform; fi
-export ATLANTIS_TERRAFORM_DISTRIBUTION="$engine" ATLANTIS_TERRAFORM_VERSION="${version#v}" PATH="$PATH:$scratch"
+export ATLANTIS_TERRAFORM_DISTRIBUTION="$engine" ATLANTIS_TERRAFORM_VERSION="${version#v}" PATH="$scratch:$PATH"
 ln -s "$TFBOT_ENGINE" "$scratch/$engine${version#v}"
 keep() { # NAME VALUE, for later steps and tasks
   if [[ $1 =~ ^(TF_CLI_ARGS.*|WORKSPACE|PROJECT_NAME|REPO_REL_DIR)$ || $2 == *$'\n'* ]]; then echo "$1 cannot be passed on: it is reserved, or has several lines" >&2; exit 1; fi

@@ -154,8 +154,8 @@ func FuzzParse(f *testing.F) {
 }
 
 var candidates = []Candidate{
-	{"app", "app"}, {"app2", "app2"}, {"envs/prod", "envs/prod"}, {"prod-eu", "shared"}, {"prod-us", "shared"},
-	{"root", "."}, {"inline", ""}, {"ap[p]", "odd"},
+	{Name: "app", Dir: "app"}, {Name: "app2", Dir: "app2"}, {Name: "envs/prod", Dir: "envs/prod"}, {Name: "prod-eu", Dir: "shared"},
+	{Name: "prod-us", Dir: "shared"}, {Name: "root", Dir: "."}, {Name: "inline"}, {Name: "ap[p]", Dir: "odd"},
 }
 
 func selecting(t *testing.T, selectors string) ([]string, run.Verdict) {

@@ -184,6 +184,10 @@ func (s *Shelf) download(ctx context.Context, w wish) (string, error) {
 	if err := releases[best](ctx, staging); err != nil {
 		return "", err
 	}
+	// hc-install also reports success for a program that it unpacked only in part.
+	if got := s.probe(ctx, nil, filepath.Join(staging, w.engine)); !best.Equal(got) {
+		return "", fmt.Errorf("the release %s does not run here as that version", best)
+	}
 	program, err := os.Open(filepath.Join(staging, w.engine))
 	if err != nil {
 		return "", err

@@ -2,6 +2,8 @@ package versions
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -42,6 +44,9 @@ func (t Terraform) Releases(ctx context.Context) (map[*version.Version]Install, 
 		found[release.Version] = func(ctx context.Context, dir string) error {
 			release.InstallDir = dir
 			_, err := release.Install(ctx)
+			if errors.Is(err, fs.ErrNotExist) { // hc-install drops the cause, and then misses the program
+				return errors.New("the archive did not arrive whole, or does not match its checksum")
+			}
 			return err
 		}
 	}
