@@ -83,14 +83,15 @@ func (s *Server) wireIfRegistered(ctx context.Context) (bool, error) {
 	reader := commits.NewReader(s.mirrors, s.app.Remote)
 	s.executor = execute.New(execute.Options{
 		Store: s.store, Commits: reader, GitHub: s.app, State: s.states, StateURL: s.URL(),
-		Runner: s.process, WorkDir: s.workDir, CacheDir: s.cacheDir(), Operator: s.operator, Issuer: s.issuer,
+		Runner: s.process, WorkDir: s.workDir, CacheDir: s.cacheDir(), Engines: s.engines(), Operator: s.operator, Issuer: s.issuer,
 		Env:   execute.NewTaskEnv(os.Environ(), s.settings.TaskEnv, s.settings.Unmasked).Without(s.operator.ServerVariables()),
 		Ended: measured.Ended, Now: time.Now, Log: s.log,
 	})
 	reader.Packs = s.executor.Pack
 	flow := &workflow.Workflow{
 		Store: s.store, GitHub: s.app, Commits: reader, Allowed: allowed, PlanOnly: run.Matching(s.settings.PlanOnly), Alerts: s.settings.AlertURL != "",
-		Prepare: s.executor.Prepare, Operator: s.operator, Policies: policy.NewCache(), Now: time.Now, NewID: workflow.RandomID, Log: s.log,
+		Atlantis: run.Matching(s.settings.AtlantisCommands), Prepare: s.executor.Prepare,
+		Operator: s.operator, Policies: policy.NewCache(), Now: time.Now, NewID: workflow.RandomID, Log: s.log,
 	}
 	s.catchup = &catchup.Catchup{Store: s.store, GitHub: s.app, Allowed: allowed, Now: time.Now, Log: s.log}
 	reporter := report.New(s.store, s.app, s.log)
