@@ -196,7 +196,7 @@ func (v View) applyOutcome(entries []entry) (outcome string, title run.Text) {
 	case has(is(run.ItemFailed, run.ItemCancelled)):
 		return "action_required", "Not every workspace has a plan"
 	case v.Change.Subject.Kind == run.OnGroup && has(isPlanOnly):
-		return "neutral", "Applies follow the merge"
+		return "neutral", "Nothing is applied from the merge queue"
 	case has(isAwaited):
 		return "action_required", "Not every workspace can be planned yet"
 	case has(isManual) && v.onCommit():

@@ -77,7 +77,7 @@ func (v View) next(entries []entry) run.Text {
 	case has(isPlanOnly):
 		return "There is nothing to do: these plans are for reading, and are not applied."
 	case c.Automerge:
-		return "tfbot merges this, as `apply.automerge` asks."
+		return "tfbot merges this, as `apply.automerge` asks. If it stays open, merge it yourself."
 	case c.Subject.Kind == run.OnGroup:
 		return ""
 	case c.Phase == run.Open && has(is(run.ItemApplied)):

@@ -84,7 +84,7 @@ func (r rulebook) bind(g goal, c *run.Change) goal {
 	case planOnly:
 		g.item.PlanOnly = "`apply.on` is empty for its state"
 	case c.Subject.Kind == run.OnGroup:
-		g.item.PlanOnly = "this is a merge queue's commit, and applies follow the merge"
+		g.item.PlanOnly = "nothing is applied from a merge queue's commit"
 	case renamed && c.Branch != r.defaultBranch && r.set.Named(g.after.Name) == nil:
 		g.item.PlanOnly = "a new name must reach " + run.Code(r.defaultBranch) + " first"
 	case r.unread && c.Phase == run.Open:
