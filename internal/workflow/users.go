@@ -63,7 +63,7 @@ func (p *pass) usersOf(ctx context.Context, c *run.Change, item *run.Item) (insi
 		return nil, nil, err
 	}
 	note := func(state, name string, staying bool) {
-		if own := c.Item(state); own != nil && (own.Forget || !staying && own.PlanOnly == "" && !own.Terms.Extra) {
+		if own := c.Item(state); own != nil && (own.Forget || !staying && (own.PlanOnly == "" || c.Subject.Kind == run.OnGroup) && !own.Terms.Extra) {
 			inside = append(inside, state)
 		} else if !slices.Contains(outside, name) {
 			outside = append(outside, name)
