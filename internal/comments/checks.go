@@ -268,7 +268,9 @@ func Abandoned(c *run.Change, check run.Check) run.Check {
 		check.Conclusion, check.Title = "neutral", "Merged"
 		check.Summary = "This goes on in the checks of the merge commit, " + c.CheckCommit() + "."
 	case c.Subject.Kind == run.OnGroup:
-		check.Conclusion, check.Summary = "neutral", "This commit has left the merge queue."
+		if check.Summary = "This commit has left the merge queue."; c.Ceded {
+			check.Conclusion, check.Title = "neutral", "Merged"
+		}
 	case c.Ceded:
 		check.Summary = "This commit belongs to a pull request, which reports on it."
 	case check.Commit != c.CheckCommit():

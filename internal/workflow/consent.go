@@ -94,7 +94,7 @@ func (p *pass) orderMerge(ctx context.Context, c *run.Change, pull run.Pull, tol
 			why = "the pull request said that merging would not apply it"
 		}
 		if why == "" && automerged(c, pull) {
-			why = "`apply.automerge` merged it, and nobody has agreed to this plan"
+			why = "a bot merged it while `apply.automerge` was due, and nobody has agreed to this plan"
 		}
 		if item.Terms.Why = why; why == "" {
 			order.Steps = append(order.Steps, stepFor(item, shown))

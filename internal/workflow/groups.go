@@ -42,7 +42,7 @@ func (p *pass) refreshGroup(ctx context.Context, hint run.Hint) error {
 		return err
 	}
 	c.Epoch++
-	c.Phase, c.Head, c.Branch, c.Queue, c.Done = run.Open, hint.Commit, hint.Branch, hint.Queue, false
+	c.Phase, c.Head, c.Branch, c.Queue, c.Done, c.Ceded = run.Open, hint.Commit, hint.Branch, hint.Queue, false, false
 	return p.survey(ctx, c, branch, run.ByPush)
 }
 
@@ -66,6 +66,7 @@ func (p *pass) leaveIfLanded(ctx context.Context, c *run.Change, tip string) err
 	if landed, err := p.holds(ctx, tip, c.Head); !landed {
 		return ignoreNotFound(err)
 	}
+	c.Ceded = true
 	return p.endGroup(ctx, c)
 }
 
