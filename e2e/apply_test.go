@@ -39,6 +39,7 @@ func TestPlanApplyMerge(t *testing.T) {
 }
 
 func TestMergeAppliesTheSavedPlan(t *testing.T) {
+	long(t)
 	for _, method := range []fakegithub.MergeMethod{fakegithub.MergeCommit, fakegithub.Squash, fakegithub.Rebase} {
 		t.Run(string(method), func(t *testing.T) {
 			w := newWorld(t)
@@ -60,6 +61,7 @@ func TestMergeAppliesTheSavedPlan(t *testing.T) {
 }
 
 func TestWholeLifeOnPostgreSQL(t *testing.T) {
+	long(t)
 	storetest.OnPostgres(t, wholeLife)
 }
 
@@ -147,6 +149,7 @@ func TestApplyOn(t *testing.T) {
 }
 
 func TestOnlyAWorkspacesBranchApplies(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.create(files{"tfbot.yaml": "workspaces: [{dir: app, branch: release}]", "app/main.tf": "# Empty so far.\n"})
 	require.NoError(t, w.repo.SetBranch("release", fakegithub.Main))

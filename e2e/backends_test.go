@@ -26,6 +26,7 @@ func startGCS(t *testing.T) (*fakestorage.Server, string) {
 }
 
 func TestABucketIsMadeThenHoldsStateWhichMovesOnlyOnRequest(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	gcs, host := startGCS(t)
 	// With the endpoint, the token and the variable, Terraform has no reason to look for Google or a metadata server.

@@ -11,6 +11,7 @@ import (
 )
 
 func TestCommandsInDoubtRunNothing(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.open(files{"my app/main.tf": w.cloud.thing("a", "v1"), "db/main.tf": w.cloud.thing("b", "v1")})

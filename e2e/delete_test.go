@@ -84,6 +84,7 @@ func TestRemovalsThatDestroyNothing(t *testing.T) {
 }
 
 func TestAModuleThatKeepsItsBackendIsMoved(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.cloud.setState("app", []byte(stateWith("db", "v1")))
 	w.start(files{"app/main.tf": w.cloud.backend("app") + w.cloud.thing("db", "v1")})

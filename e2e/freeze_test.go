@@ -10,6 +10,7 @@ import (
 )
 
 func TestAFreezeLetsNoApplyStart(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil, w.operatorFile("rules: [{repos: '*', overriders: [writer]}]"), settings{"TFBOT_WORKERS": "1"})
 	w.bot.env["TFBOT_API_TOKEN"] = w.bot.mustRun("token", "create", "pager", "--write")

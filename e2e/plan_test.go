@@ -26,6 +26,7 @@ func tabled(comment string) []string {
 }
 
 func TestEveryKindOfInputAffectsItsWorkspace(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	const plain = `output "x" { value = 1 }`
 	w.start(files{

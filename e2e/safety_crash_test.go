@@ -66,6 +66,7 @@ func TestAPowerCutDuringAPlanRunsItAgain(t *testing.T) {
 }
 
 func TestIfOnlyTheServerDiesTerraformStopsCleanly(t *testing.T) {
+	long(t)
 	onBothBackends(t, func(t *testing.T, kept bool) {
 		w := newWorld(t)
 		w.start(nil)
@@ -115,6 +116,7 @@ func TestAKilledRunnerIsAnInterruption(t *testing.T) {
 }
 
 func TestAStateThatTerraformCouldNotSaveIsPushed(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.applyHalfway(false)
@@ -133,6 +135,7 @@ func TestAStateThatTerraformCouldNotSaveIsPushed(t *testing.T) {
 }
 
 func TestAStateThatCannotBePushedBlocksTheWorkspace(t *testing.T) {
+	long(t)
 	const foreign = `{"version":4,"terraform_version":"1.0.0","serial":50,"lineage":"someone else's","outputs":{"o":{"value":1,"type":"number"}},"resources":[]}`
 	w := newWorld(t)
 	w.start(nil)

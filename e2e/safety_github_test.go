@@ -83,6 +83,7 @@ func TestPassingTroubleAtGitHubChangesNothing(t *testing.T) {
 }
 
 func TestAnOutageDuringAnApplyOnlyDelaysItsReport(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.applyHalfway(false)
@@ -110,6 +111,7 @@ func TestAPlanThatGitHubHasNotAcceptedIsNotApplied(t *testing.T) {
 }
 
 func TestExpiredAndRevokedTokensAreReplaced(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.applyHalfway(false)

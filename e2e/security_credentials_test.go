@@ -37,6 +37,7 @@ func (w *world) firstRunsLog() string {
 
 // Each word in the journal tells which stage's value came by one route.
 func TestWhatAnApplyReadsAgain(t *testing.T) {
+	long(t)
 	for _, engine := range []string{"terraform", "tofu"} {
 		t.Run(engine, func(t *testing.T) {
 			w := newWorld(t)

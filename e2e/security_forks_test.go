@@ -49,6 +49,7 @@ func TestAForkRunsOnlyTheCommitThatAWriterNames(t *testing.T) {
 }
 
 func TestAForksButtonRunsItsOwnCommitAlone(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	const label = "Plan this commit"

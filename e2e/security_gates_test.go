@@ -51,6 +51,7 @@ func TestApplyNeedsTheReviewsThatMergingNeeds(t *testing.T) {
 }
 
 func TestOnlyAWritersApprovalOfTheHeadCounts(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(files{"tfbot.yaml": "apply: {approvals: 1}"})
 	p := w.open(allOf(w.thingFiles("app/a=v1"), files{"tfbot.yaml": "apply: {approvals: 0}"}))
@@ -95,6 +96,7 @@ func TestARefusalListsEachUnmetGate(t *testing.T) {
 }
 
 func TestGatesBindWhoeverMerges(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(files{"tfbot.yaml": "apply: {by: admin}"})
 	merged, err := w.propose("dns/a=v1").MergeAs(fakegithub.Admin, fakegithub.Squash)

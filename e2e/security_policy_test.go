@@ -93,6 +93,7 @@ func TestAPolicyThatArrivesWhileAnApplyIsQueuedStopsIt(t *testing.T) {
 }
 
 func TestABrokenPolicyDeniesUntilItIsFixedAndShowsNoSecret(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(files{"tfbot.yaml": "policies: [policy]", "policy/a.rego": "package main\n\ndeny contains oops(1)\n"})
 	p := w.open(files{"app/main.tf": `resource "terraform_data" "a" { input = sensitive("correct-horse") }`})

@@ -63,6 +63,7 @@ func TestTheServersOwnEndpoints(t *testing.T) {
 }
 
 func TestLimitsAreRefusedByName(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	var many strings.Builder
@@ -97,6 +98,7 @@ func TestValidateNeedsNoServer(t *testing.T) {
 }
 
 func TestOnlyAllowedRepositoriesAreServed(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	foreign, err := w.hub.CreateRepo("outsider/infra", files{"README.md": "Not ours\n"})

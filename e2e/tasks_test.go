@@ -42,6 +42,7 @@ func TestAllTwentyTasks(t *testing.T) {
 }
 
 func TestScriptsHandOnFilesAndVariablesAcrossARestart(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.open(files{
@@ -70,6 +71,7 @@ func TestScriptsHandOnFilesAndVariablesAcrossARestart(t *testing.T) {
 }
 
 func TestTheFirstFailureEndsARun(t *testing.T) {
+	long(t)
 	w := newWorld(t)
 	w.start(nil)
 	p := w.open(files{

@@ -15,14 +15,17 @@ import (
 )
 
 var (
-	histories = flag.Uint64("histories", 200, "how many histories to play; at most 50 with -short")
+	histories = flag.Uint64("histories", 200, "how many histories to play; at most 20 with -short")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
 	only      = flag.String("only", "", "fail on this invariant alone; a history that breaks another just ends")
 	postgres  = flag.Bool("postgres", false, "play every history on PostgreSQL")
 )
 
 // batch histories share one git repository.
-const batch = 50
+const batch = 10
+
+// few histories are played with -short.
+const few = 20
 
 // Of the seeds up to sampled, one in postgresEvery is played on PostgreSQL, where a history takes longer.
 const sampled, postgresEvery = 200, 20
@@ -60,12 +63,12 @@ func playOne(t *testing.T, seed uint64, origin *origin, options store.Options) *
 
 func TestHistoriesKeepTheInvariants(t *testing.T) {
 	if testing.Short() {
-		*histories = min(*histories, batch)
+		*histories = min(*histories, few)
 	}
 	var applies, crashes atomic.Int64
 	t.Cleanup(func() {
 		t.Logf("%d histories, %d applies, %d crashes", *histories, applies.Load(), crashes.Load())
-		if *histories >= batch && !t.Failed() {
+		if *histories >= few && !t.Failed() {
 			require.Greater(t, applies.Load(), int64(*histories), "histories that apply nothing prove nothing")
 		}
 	})

@@ -137,9 +137,9 @@ func TestUsersTextStaysText(t *testing.T) {
 }
 
 func TestEveryPartAtItsLargestStillFits(t *testing.T) {
-	counts := []int{1, 9, 90}
+	counts := []int{1, 30}
 	if !testing.Short() {
-		counts = append(counts, 400)
+		counts = append(counts, 9, 90, 400)
 	}
 	for _, count := range counts {
 		s := newScene()

@@ -14,7 +14,7 @@ import (
 )
 
 func TestABriefPlanSaysWhatTheEngineShows(t *testing.T) {
-	eachEngine(t, func(r *rig) {
+	bothEngines(t, func(r *rig) {
 		r.cached()
 		const rest = `
 			resource "terraform_data" "gone" {}

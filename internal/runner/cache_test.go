@@ -105,7 +105,7 @@ func (r *rig) mirror() *atomic.Int32 {
 }
 
 func TestAProviderIsDownloadedOnceAndInitIsReused(t *testing.T) {
-	eachEngine(t, func(r *rig) {
+	bothEngines(t, func(r *rig) {
 		r.cached()
 		downloads := r.mirror()
 		r.commit(files{"app/main.tf": `module "pet" { source = "../pet" }`, "pet/main.tf": onePet})

@@ -17,7 +17,7 @@ import (
 )
 
 func TestWorkspaceFromCreationToDeletion(t *testing.T) {
-	eachEngine(t, func(r *rig) {
+	bothEngines(t, func(r *rig) {
 		r.commit(files{"app/main.tf": oneResource + `resource "terraform_data" "b" {}` + "\n" + `resource "terraform_data" "c" {}`})
 		plan := r.plan()
 		assert.Equal(r, []run.Task{run.Setup, run.Init, run.PlanTask}, r.tasks)

@@ -115,9 +115,22 @@ type rig struct {
 	onOutput func(cancel func())
 }
 
+// eachEngine is bothEngines, but leaves OpenTofu out with -short.
 func eachEngine(t *testing.T, test func(r *rig)) {
+	if testing.Short() {
+		withEngines(t, test, "terraform")
+	} else {
+		bothEngines(t, test)
+	}
+}
+
+func bothEngines(t *testing.T, test func(r *rig)) {
+	withEngines(t, test, "terraform", "tofu")
+}
+
+func withEngines(t *testing.T, test func(r *rig), names ...string) {
 	t.Parallel()
-	for _, name := range []string{"terraform", "tofu"} {
+	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.job.Workspace.Engine = name
